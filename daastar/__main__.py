@@ -1,0 +1,3 @@
+from daastar.cli import main
+
+raise SystemExit(main())

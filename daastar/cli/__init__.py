@@ -1,0 +1,47 @@
+"""The `daastar` command. Each subcommand is a module with `main(argv) -> exit status`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from daastar.errors import InputError
+
+DONE, NO_PATH, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+COMMANDS = {
+    "train": "train a planner from a YAML config",
+    "eval": "score checkpoints beside the classical planners",
+    "table": "train and score every method and seed of a table",
+    "data": "download, build or inspect a dataset",
+    "plan": "find a path on a map",
+    "export": "write a planner's encoder as ONNX",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a wrong argument in one line, like any other bad input."""
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = Parser(
+        prog="daastar",
+        usage="daastar COMMAND [options]",
+        description="commands:\n" + "\n".join(f"  {name:8}{job}" for name, job in COMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=COMMANDS, help=argparse.SUPPRESS, metavar="COMMAND")
+    try:
+        # Only the chosen command is imported: `plan` must not wait for torch.
+        command = parser.parse_args(argv[:1] or ["--help"]).command
+        return import_module(f"daastar.cli.{command}").main(list(argv[1:]))
+    except (InputError, OSError) as error:
+        print(f"daastar: {' '.join(str(error).split())}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED

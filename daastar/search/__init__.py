@@ -1,0 +1,1 @@
+"""Grid search. Only `layer` imports torch."""

@@ -1,0 +1,77 @@
+"""How kernels are compiled, cached on disk and spread over threads."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.core.dispatcher import Dispatcher
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+CHUNKS_PER_THREAD = 4  # Searches differ in length, so threads take small shares as they come free.
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, without the GIL, and keep the result on disk."""
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # No folder is writable: compile afresh in each process.
+        dispatcher._cache = _CalleeAwareCache(function)
+    return cast(Function, dispatcher)
+
+
+def inlined(function: Function) -> Function:
+    """For the small helpers of a hot loop: a real call would count references to every array passed."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def run_threaded(batch_kernel: Callable[..., None], count: int, *args: Any, threads: int | None = None) -> None:
+    """Cover `range(count)` with calls of `batch_kernel(first, stop, *args)`, on several threads.
+
+    Numba's own `prange` kills forked workers and changes torch's thread count.
+    """
+    threads = min(threads or numba.config.NUMBA_NUM_THREADS, count)  # type: ignore[attr-defined]
+    if threads <= 1:
+        return batch_kernel(0, count, *args)
+    size = -(-count // (threads * CHUNKS_PER_THREAD))
+    firsts = iter(range(0, count, size))
+
+    def work() -> None:
+        for first in firsts:
+            batch_kernel(first, min(first + size, count), *args)
+
+    others = [_pool(os.getpid()).submit(work) for _ in range(threads - 1)]
+    work()
+    for other in others:
+        if not other.cancel():
+            other.result()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="daastar")
+
+
+class _CalleeAwareCache(FunctionCache):
+    """Numba watches a kernel's own file only. This also watches the files whose kernels it imports."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        sources = sorted(_source_files(self._py_func, set()))
+        digest = hashlib.sha256(b"".join(Path(source).read_bytes() for source in sources)).hexdigest()
+        return (*super()._index_key(sig, codegen), digest)
+
+
+def _source_files(function: Any, seen: set[str]) -> set[str]:
+    if function.__code__.co_filename not in seen:
+        seen.add(function.__code__.co_filename)
+        for value in list(function.__globals__.values()):
+            if isinstance(value, Dispatcher):
+                _source_files(value.py_func, seen)
+    return seen

@@ -1,0 +1,1 @@
+"""Pictures. They are drawn without pyplot, so nothing needs a display."""
