@@ -1,0 +1,58 @@
+"""Cost-to-go fields: the least cost of going from every cell to a goal."""
+
+import numpy as np
+
+from daastar.search.best_first import UNIFORM, Method, best_first, forget, make_workspace
+from daastar.search.compiled import kernel, run_threaded
+from daastar.search.frontier import NONE
+from daastar.search.grid import flat_points, read_grid
+from daastar.search.lattice import EXACT_STEPS, UNIT_STEPS, Lattice, make_lattice
+
+
+def cost_to_go_batch(
+    cost_or_passable: np.ndarray,
+    goal: np.ndarray,
+    *,
+    neighbors: int | None,
+    corner_cutting: bool,
+    unit_steps: bool = False,
+) -> np.ndarray:
+    """(N, H, W) float64 fields for N grids and goals; inf where the goal cannot be reached.
+
+    A move costs its length times the entered cell's cost. With `unit_steps` every move has length 1.
+    """
+    if not len(cost_or_passable):
+        return np.empty(cost_or_passable.shape)
+    grids = read_grid(cost_or_passable, batched=True)
+    count = len(grids.free)
+    lattice = make_lattice(
+        grids.free.shape[1:], neighbors, corner_cutting, UNIT_STEPS if unit_steps else EXACT_STEPS
+    )
+    goals = flat_points("goal", goal, grids.free)
+    costs = (UNIFORM if grids.cost is None else grids.cost).reshape(count, -1)
+    fields = np.full(grids.free.shape, np.inf)
+    free, flat_fields = grids.free.reshape(count, -1), fields.reshape(count, -1)
+    run_threaded(
+        _fill_fields, count, lattice, free, costs, grids.dearest, Method(greed=0.0), goals, flat_fields
+    )
+    return fields
+
+
+@kernel
+def _fill_fields(
+    first: int,
+    stop: int,
+    lattice: Lattice,
+    free: np.ndarray,
+    cost: np.ndarray,
+    dearest: float,
+    method: Method,
+    goal: np.ndarray,
+    fields: np.ndarray,
+) -> None:
+    work = make_workspace(free.shape[1])
+    for n in range(first, stop):
+        count = best_first(lattice, free[n], cost[n], dearest, method, goal[n], np.int64(NONE), work)
+        for i in range(count):
+            fields[n, work.closed[i]] = -work.spent[work.closed[i]]
+        forget(work, count)

@@ -1,0 +1,60 @@
+"""The open list: a ring of buckets over the priority, each bucket a pairing heap.
+
+With a few entries to a bucket, a push or a pop takes constant time. However they crowd, the order stays exact.
+"""
+
+import numpy as np
+
+from daastar.search.compiled import inlined
+
+NONE = -1
+CELL_BITS = 31
+TIE_GRAIN = 4096
+
+# `tie` holds the distance to the goal above the cell's index, so that one comparison settles both.
+ENTRY = np.dtype([("priority", "f8"), ("tie", "i8"), ("child", "i4"), ("sibling", "i4")])
+
+
+@inlined
+def cell_of(entries: np.ndarray, entry: int) -> int:
+    return entries[entry].tie & (2**CELL_BITS - 1)
+
+
+@inlined
+def _meld(entries: np.ndarray, one: int, other: int) -> int:
+    a, b = entries[np.uint32(one)], entries[np.uint32(other)]
+    first = (a.priority < b.priority) | ((a.priority == b.priority) & (a.tie < b.tie))
+    root = one if first else other
+    below = one + other - root
+    entries[np.uint32(below)].sibling = entries[np.uint32(root)].child
+    entries[np.uint32(root)].child = below
+    return root
+
+
+@inlined
+def push(entries: np.ndarray, root: int, entry: int, priority: float, distance: float, cell: int) -> int:
+    """Fill the unused `entry` and add it to the heap at `root`. Returns the new root."""
+    new = entries[np.uint32(entry)]
+    new.priority, new.tie, new.child = priority, int(distance * TIE_GRAIN) << CELL_BITS | cell, NONE
+    return entry if root == NONE else _meld(entries, root, entry)
+
+
+@inlined
+def pop(entries: np.ndarray, root: int) -> int:
+    """Take `root` off its heap. Returns the new root."""
+    child, pairs = np.int64(entries[np.uint32(root)].child), NONE
+    while child != NONE:
+        pair, other = child, np.int64(entries[np.uint32(child)].sibling)
+        child = np.int64(NONE)
+        if other != NONE:
+            child = np.int64(entries[np.uint32(other)].sibling)
+            pair = _meld(entries, pair, other)
+        entries[np.uint32(pair)].sibling = pairs
+        pairs = pair
+    root = pairs
+    if root != NONE:
+        pairs = np.int64(entries[np.uint32(root)].sibling)
+        while pairs != NONE:
+            following = np.int64(entries[np.uint32(pairs)].sibling)
+            root, pairs = _meld(entries, root, pairs), following
+    return root

@@ -1,0 +1,102 @@
+"""What users pass as a map or a point, checked and brought into the one form that kernels take."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from daastar.errors import InputError
+
+MAX_CELLS = 2**28  # 16,384², or 645³; a search takes up to 17 bytes for each
+MAX_COST = 1e290  # no path's cost can overflow
+WHAT_IS_FREE = "True or a positive cost is free; False, 0 and inf are blocked"
+
+
+class Grid(NamedTuple):
+    free: np.ndarray  # bool
+    cost: np.ndarray | None = None  # float32 or float64, meaningful where free; None for a mask
+    cheapest: float = 1.0  # over the free cells
+    dearest: float = 1.0
+
+
+def plain(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    """The array in the one layout that kernels are compiled for, copied only if need be."""
+    return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
+
+
+def read_grid(grid: ArrayLike, batched: bool = False) -> Grid:
+    """0, False and inf are blocked, and other values are costs. A grid of only 0 and 255 is a mask."""
+    try:
+        values = np.asarray(grid)
+    except ValueError:
+        raise InputError("the map's rows must all have the same length") from None
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"a map must be an array of booleans or real numbers, not of {values.dtype}")
+    if values.ndim - batched not in (2, 3) or not values.size:
+        raise InputError(
+            f"a map must be a 2D or 3D array with at least one cell, not of shape {values.shape}"
+        )
+    check_size(values.shape[batched:])
+    if values.dtype.kind == "b":
+        return Grid(plain(values, np.bool_))
+    cost = plain(values, np.float32 if np.can_cast(values.dtype, np.float32) else np.float64)
+    if not cost.min() >= 0:
+        cell = _first(~(cost >= 0))
+        raise InputError(
+            f"the cost of cell {cell} is {values[cell]}, but costs must be positive ({WHAT_IS_FREE})"
+        )
+    free = (cost > 0) & (cost < np.inf)
+    cheapest, dearest = float(cost.min(where=free, initial=np.inf)), float(cost.max(where=free, initial=0))
+    if cheapest >= dearest and dearest in (0, 1, 255):
+        return Grid(free)
+    return Grid(free, cost, cheapest, dearest)
+
+
+def check_size(shape: tuple[int, ...]) -> None:
+    cells = 1
+    for side in shape:
+        cells *= side
+    if cells > MAX_CELLS:
+        raise InputError(f"a map of {size_text(shape)} is over the limit of {MAX_CELLS:,} cells")
+
+
+def check_point(name: str, point: Any, free: np.ndarray) -> tuple[int, ...]:
+    """`point` as a tuple of ints, provided that it is a free cell of the bool array `free`."""
+    try:
+        cell = tuple(map(int, point))
+        whole = len(cell) == free.ndim and cell == tuple(point)
+    except (TypeError, ValueError, OverflowError):
+        whole = False
+    if not whole:
+        axes = "(row, col)" if free.ndim == 2 else "(z, row, col)"
+        raise InputError(
+            f"{name} must be {axes} in whole numbers on a {size_text(free.shape)} map, not {point!r}"
+        )
+    if not all(0 <= index < side for index, side in zip(cell, free.shape, strict=True)):
+        raise InputError(f"{name} {cell} is outside the {size_text(free.shape)} map")
+    if not free[cell]:
+        if not free.any():
+            raise InputError(f"the {size_text(free.shape)} map has no free cell ({WHAT_IS_FREE})")
+        raise InputError(f"{name} {cell} is blocked on the {size_text(free.shape)} map ({WHAT_IS_FREE})")
+    return cell
+
+
+def flat_points(name: str, points: ArrayLike, free: np.ndarray) -> np.ndarray:
+    """The flat indices of N points, each a free cell of its own map in the (N, ...) bool array `free`."""
+    cells, shape = np.asarray(points), free.shape[1:]
+    if cells.shape != (len(free), len(shape)) or cells.dtype.kind not in "iuf":
+        raise InputError(
+            f"{name} must be an array of numbers of shape {len(free), len(shape)}, not {cells.shape}"
+        )
+    inside = np.clip(np.nan_to_num(cells), 0, np.subtract(shape, 1)).astype(np.int64)
+    for n in np.flatnonzero((inside != cells).any(axis=1) | ~free[np.arange(len(free)), *inside.T]):
+        check_point(f"problem {n}: {name}", cells[n].tolist(), free[n])
+    return np.ravel_multi_index(tuple(inside.T), shape)
+
+
+def size_text(shape: tuple[int, ...]) -> str:
+    return " x ".join(map(str, shape))
+
+
+def _first(marked: np.ndarray) -> tuple[int, ...]:
+    return tuple(map(int, np.unravel_index(marked.argmax(), marked.shape)))
