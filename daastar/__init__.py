@@ -8,9 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from daastar.errors import InputError as InputError
+    from daastar.planner import Planner as Planner
+    from daastar.search.exact import PreparedMap as PreparedMap
+    from daastar.search.exact import find_path as find_path
+    from daastar.search.exact import find_paths as find_paths
+    from daastar.search.layer import AngularAStar as AngularAStar
+    from daastar.search.layer import angular_astar as angular_astar
+    from daastar.search.plan import Plan as Plan
 
 _HOMES = {
     "InputError": "daastar.errors",
+    "Planner": "daastar.planner",
+    "AngularAStar": "daastar.search.layer",
+    "angular_astar": "daastar.search.layer",
+    "find_path": "daastar.search.exact",
+    "find_paths": "daastar.search.exact",
+    "PreparedMap": "daastar.search.exact",
+    "Plan": "daastar.search.plan",
 }
 __all__ = list(_HOMES)
 

@@ -65,7 +65,7 @@ def optimal_costs(
 ) -> np.ndarray:
     """(N,): the least sum of cell costs over a path, with both ends and no diagonal factor; inf for no path."""
     costs = true_cost.astype(np.float64)
-    costs[costs == 0] = np.finfo(np.float64).tiny  # a true cost of 0 is a free ride, not a wall
+    costs[costs == 0] = 1e-200  # a true cost of 0 is a free ride, not a wall
     field = cost_to_go_batch(costs, goal, neighbors=neighbors, corner_cutting=corner_cutting, unit_steps=True)
     at_start = np.arange(len(start)), start[:, 0], start[:, 1]
     return field[at_start] + costs[at_start]
@@ -198,7 +198,9 @@ def _focal(
                     opened[waiting] = neighbor
                     waiting += 1
                 spent[neighbor], parent[neighbor] = offer, cell
-                ahead = grid_distance(lattice, 0, goal_row - row - move.row, goal_col - col - move.col)
+                ahead = grid_distance(
+                    lattice.diagonal, 0, goal_row - row - move.row, goal_col - col - move.col
+                )
                 estimate[neighbor] = offer + ahead
     for i in range(waiting):
         spent[opened[i]] = np.inf

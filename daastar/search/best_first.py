@@ -7,15 +7,17 @@ import numpy as np
 
 from daastar.search.compiled import inlined, kernel
 from daastar.search.frontier import ENTRY, NONE, cell_of, pop, push
+from daastar.search.grid import Grid
 from daastar.search.lattice import (
     Lattice,
     first_move,
     free_moves,
     grid_distance,
+    index_of,
     locate,
     straight_distance,
 )
-from daastar.search.lines import in_sight, line_length
+from daastar.search.lines import draw_lines, in_sight, line_length
 
 UNIFORM = np.empty(0, np.float32)  # in place of the costs, where every free cell costs 1
 
@@ -33,6 +35,11 @@ class Workspace(NamedTuple):
     spent: np.ndarray  # the cost from the start: inf until a cell is reached, negated once it is closed
     parent: np.ndarray
     closed: np.ndarray  # the closed cells, in order
+
+
+def kernel_costs(grid: Grid) -> tuple[np.ndarray, float, float]:
+    """`cost` and `dearest` as `best_first` takes them, and the unit in which it then measures costs."""
+    return (UNIFORM, 1.0, grid.dearest) if grid.cost is None else (grid.cost.ravel(), grid.dearest, 1.0)
 
 
 @kernel
@@ -110,7 +117,9 @@ def _search(
     z, row, col = locate(lattice, start)
     dz, drow, dcol = goal_z - z, goal_row - row, goal_col - col
     least = method.greed * (
-        straight_distance(dz, drow, dcol) if method.euclidean else grid_distance(lattice, dz, drow, dcol)
+        straight_distance(dz, drow, dcol)
+        if method.euclidean
+        else grid_distance(lattice.diagonal, dz, drow, dcol)
     )
     spent[start], parent[start] = 0.0, NONE
     heaps[0] = push(entries, NONE, 0, least, 0.0, start)
@@ -153,7 +162,7 @@ def _search(
             distance = (
                 straight_distance(dz, drow, dcol)
                 if method.euclidean
-                else grid_distance(lattice, dz, drow, dcol)
+                else grid_distance(lattice.diagonal, dz, drow, dcol)
             )
             priority = offer + method.greed * distance
             if spare == NONE:
@@ -171,3 +180,36 @@ def _search(
         forget(work, count)
         return NONE
     return count
+
+
+@kernel
+def route(
+    lattice: Lattice,
+    free: np.ndarray,
+    cost: np.ndarray,
+    dearest: float,
+    method: Method,
+    start: tuple[int, ...],
+    goal: tuple[int, ...],
+    work: Workspace,
+) -> tuple[np.ndarray, np.ndarray, float, int]:
+    """One whole query: the path's cells, its chain of parents, its cost, and the number of closed cells."""
+    source = index_of(lattice, start[0] * (len(start) - 2), start[-2], start[-1])
+    target = index_of(lattice, goal[0] * (len(goal) - 2), goal[-2], goal[-1])
+    count = best_first(lattice, free, cost, dearest, method, source, target, work)
+    chain = ancestry(work, target)
+    forget(work, count)
+    spent = 0.0 if len(chain) else np.inf
+    for i in range(1, len(chain)):  # afresh, with the true √2 and √3
+        spent += line_length(lattice, chain[i - 1], chain[i]) * (cost[chain[i]] if len(cost) else 1.0)
+    corners = _coordinates(lattice, chain, len(start))
+    cells = _coordinates(lattice, draw_lines(lattice, chain), len(start)) if method.any_angle else corners
+    return cells, corners, spent, count
+
+
+@kernel
+def _coordinates(lattice: Lattice, cells: np.ndarray, ndim: int) -> np.ndarray:
+    points = np.empty((len(cells), ndim), np.int64)
+    for i in range(len(cells)):
+        points[i, 0], points[i, ndim - 2], points[i, ndim - 1] = locate(lattice, cells[i])
+    return points

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from daastar.search.best_first import UNIFORM, Method, best_first, forget, make_workspace
+from daastar.search.best_first import Method, best_first, forget, kernel_costs, make_workspace
 from daastar.search.compiled import kernel, run_threaded
 from daastar.search.frontier import NONE
-from daastar.search.grid import flat_points, read_grid
+from daastar.search.grid import Grid, flat_points, read_grid
 from daastar.search.lattice import EXACT_STEPS, UNIT_STEPS, Lattice, make_lattice
 
 
@@ -24,17 +24,28 @@ def cost_to_go_batch(
     if not len(cost_or_passable):
         return np.empty(cost_or_passable.shape)
     grids = read_grid(cost_or_passable, batched=True)
-    count = len(grids.free)
-    lattice = make_lattice(
-        grids.free.shape[1:], neighbors, corner_cutting, UNIT_STEPS if unit_steps else EXACT_STEPS
-    )
-    goals = flat_points("goal", goal, grids.free)
-    costs = (UNIFORM if grids.cost is None else grids.cost).reshape(count, -1)
-    fields = np.full(grids.free.shape, np.inf)
-    free, flat_fields = grids.free.reshape(count, -1), fields.reshape(count, -1)
+    lengths = UNIT_STEPS if unit_steps else EXACT_STEPS
+    lattice = make_lattice(grids.free.shape[1:], neighbors, corner_cutting, lengths)
+    return compute_fields(grids, lattice, flat_points("goal", goal, grids.free))
+
+
+def compute_fields(grids: Grid, lattice: Lattice, goals: np.ndarray) -> np.ndarray:
+    """One field for each flat index in `goals`, and as many maps in `grids`."""
+    count = len(goals)
+    free, fields = grids.free.reshape(count, -1), np.full(grids.free.shape, np.inf)
+    costs, dearest, unit = kernel_costs(grids)
     run_threaded(
-        _fill_fields, count, lattice, free, costs, grids.dearest, Method(greed=0.0), goals, flat_fields
+        _fill_fields,
+        count,
+        lattice,
+        free,
+        costs.reshape(count, -1),
+        dearest,
+        Method(greed=0.0),
+        goals,
+        fields.reshape(count, -1),
     )
+    fields *= unit
     return fields
 
 

@@ -1,20 +1,24 @@
 """What users pass as a map or a point, checked and brought into the one form that kernels take."""
 
+import math
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from daastar.errors import InputError
+from daastar.search.compiled import kernel
 
 MAX_CELLS = 2**28  # 16,384², or 645³; a search takes up to 17 bytes for each
-MAX_COST = 1e290  # no path's cost can overflow
+MAX_SIDE = 2**20
+MAX_COST = 1e250  # no path's cost can overflow
 WHAT_IS_FREE = "True or a positive cost is free; False, 0 and inf are blocked"
 
 
 class Grid(NamedTuple):
     free: np.ndarray  # bool
-    cost: np.ndarray | None = None  # float32 or float64, meaningful where free; None for a mask
+    cost: np.ndarray | None = None  # float32 or float64, meaningful where free; None if they are all alike
     cheapest: float = 1.0  # over the free cells
     dearest: float = 1.0
 
@@ -24,10 +28,10 @@ def plain(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
 
 
-def read_grid(grid: ArrayLike, batched: bool = False) -> Grid:
+def read_grid(grid: ArrayLike, batched: bool = False, copy: bool = False) -> Grid:
     """0, False and inf are blocked, and other values are costs. A grid of only 0 and 255 is a mask."""
     try:
-        values = np.asarray(grid)
+        values = np.array(grid, copy=copy or None)
     except ValueError:
         raise InputError("the map's rows must all have the same length") from None
     if values.dtype.kind not in "biuf":
@@ -40,28 +44,54 @@ def read_grid(grid: ArrayLike, batched: bool = False) -> Grid:
     if values.dtype.kind == "b":
         return Grid(plain(values, np.bool_))
     cost = plain(values, np.float32 if np.can_cast(values.dtype, np.float32) else np.float64)
-    if not cost.min() >= 0:
+    free, extremes = np.empty(cost.shape, bool), np.empty(3, cost.dtype)
+    extremes[0] = np.inf
+    bits = np.int32 if cost.itemsize == 4 else np.int64
+    if not _survey(cost.reshape(-1).view(bits), free.reshape(-1), extremes.view(bits)):
         cell = _first(~(cost >= 0))
-        raise InputError(
-            f"the cost of cell {cell} is {values[cell]}, but costs must be positive ({WHAT_IS_FREE})"
-        )
-    free = (cost > 0) & (cost < np.inf)
-    cheapest, dearest = float(cost.min(where=free, initial=np.inf)), float(cost.max(where=free, initial=0))
-    if cheapest >= dearest and dearest in (0, 1, 255):
+        raise InputError(f"the cost of cell {cell} is {values[cell]}, but {WHAT_IS_FREE}")
+    cheapest, dearest, greatest = extremes.tolist()
+    if dearest == 0 or cheapest == greatest == 255:
         return Grid(free)
-    return Grid(free, cost, cheapest, dearest)
+    if not 1 / MAX_COST < dearest < MAX_COST:
+        raise InputError(
+            f"the cost of cell {_first(cost == dearest)} is {dearest}, too extreme to add up: use inf for a wall"
+        )
+    return Grid(free, cost if cheapest < dearest else None, cheapest, dearest)
+
+
+@kernel
+def _survey(bits: np.ndarray, free: np.ndarray, extremes: np.ndarray) -> bool:
+    """Fill in `free`, and the least and greatest free cost and the greatest value. False on a NaN or a negative.
+
+    The floats come as integers, which order alike and let the loop vectorise. `extremes[0]` comes in as inf.
+    """
+    integer = bits.dtype.type
+    inf, zero, minus_zero = extremes[0], integer(0), integer(np.iinfo(bits.dtype).min)
+    cheapest, dearest, least, greatest = inf, zero, zero, zero
+    for i in range(len(bits)):
+        value = zero if bits[i] == minus_zero else bits[i]
+        free[i] = is_free = (value > zero) & (value < inf)
+        cheapest, dearest = min(cheapest, value if is_free else inf), max(dearest, value if is_free else zero)
+        least, greatest = min(least, value), max(greatest, value)
+    extremes[0], extremes[1], extremes[2] = cheapest, dearest, greatest
+    return least >= 0 and greatest <= inf
 
 
 def check_size(shape: tuple[int, ...]) -> None:
-    cells = 1
-    for side in shape:
-        cells *= side
-    if cells > MAX_CELLS:
-        raise InputError(f"a map of {size_text(shape)} is over the limit of {MAX_CELLS:,} cells")
+    if math.prod(shape) > MAX_CELLS or max(shape) > MAX_SIDE:
+        limit = f"{MAX_CELLS:,} cells and {MAX_SIDE:,} to a side"
+        raise InputError(f"a map of {size_text(shape)} is over the limit of {limit}")
 
 
 def check_point(name: str, point: Any, free: np.ndarray) -> tuple[int, ...]:
     """`point` as a tuple of ints, provided that it is a free cell of the bool array `free`."""
+    try:  # The usual case comes first, since it is a good part of a small query's time.
+        cell = tuple(map(operator.index, point))
+        if len(cell) == free.ndim and min(cell) >= 0 and free[cell]:
+            return cell
+    except (TypeError, IndexError, OverflowError):
+        pass
     try:
         cell = tuple(map(int, point))
         whole = len(cell) == free.ndim and cell == tuple(point)

@@ -97,11 +97,11 @@ def first_move(moves: int) -> int:
 
 
 @inlined
-def grid_distance(lattice: Lattice, dz: int, drow: int, dcol: int) -> float:
+def grid_distance(diagonal: bool, dz: int, drow: int, dcol: int) -> float:
     """The length of the shortest path over free cells."""
     dz, drow, dcol = abs(dz), abs(drow), abs(dcol)
     total = dz + drow + dcol
-    if not lattice.diagonal:
+    if not diagonal:
         return float(total)
     most, least = max(dz, max(drow, dcol)), min(dz, min(drow, dcol))
     return most + (SQRT2 - 1) * (total - most - least) + (SQRT3 - SQRT2) * least

@@ -22,29 +22,32 @@ def line_length(lattice: Lattice, source: int, target: int) -> float:
 
 
 @inlined
-def _advance(error: int, reach: int, steps: int, stride: int) -> tuple[int, int]:
-    """One move along one axis: the new error, and the change of the flat index."""
-    error += 2 * abs(reach)
-    moved = error > steps
-    return error - 2 * steps * moved, np.sign(reach) * stride * moved
+def _advance(ahead: int, reach: int, steps: int) -> tuple[int, int]:
+    """One move along one axis. The line is `ahead / (2 * steps)` past its cell; gives that anew, and the step."""
+    ahead += 2 * abs(reach)
+    moved = ahead >= 2 * steps
+    return ahead - 2 * steps * moved, np.sign(reach) * moved
 
 
 @kernel
 def in_sight(lattice: Lattice, free: np.ndarray, source: int, target: int, corner_cutting: bool) -> bool:
-    """Whether the line's cells are free. Unless it may cut corners, so is the box around each of its moves,
-    and then the exact segment between the two centres touches no blocked cell."""
+    """Whether a box of one cell can slide from `source` to `target`. With `corner_cutting` it is enough
+    that the drawn cells are free."""
     steps, dz, drow, dcol = line_steps(lattice, source, target)
-    cell, z_error, row_error, col_error = source, 0, 0, 0
+    cell = source
+    z_ahead = row_ahead = col_ahead = steps - 1 if corner_cutting else 0
     for _ in range(steps):
-        z_error, z = _advance(z_error, dz, steps, index_of(lattice, 1, 0, 0))
-        row_error, row = _advance(row_error, drow, steps, lattice.width)
-        col_error, col = _advance(col_error, dcol, steps, 1)
+        z_ahead, z = _advance(z_ahead, dz, steps)
+        row_ahead, row = _advance(row_ahead, drow, steps)
+        col_ahead, col = _advance(col_ahead, dcol, steps)
         if not corner_cutting:
-            if not (free[cell + row] & free[cell + col] & free[cell + row + col]):
-                return False
-            if z and not (free[cell + z] & free[cell + z + row] & free[cell + z + col]):
-                return False
-        cell += z + row + col
+            for i in range(1 + abs(z) + (z_ahead > 0)):
+                for j in range(1 + abs(row) + (row_ahead > 0)):
+                    for k in range(1 + abs(col) + (col_ahead > 0)):
+                        aside = index_of(lattice, i * np.sign(dz), j * np.sign(drow), k * np.sign(dcol))
+                        if not free[cell + aside]:
+                            return False
+        cell += index_of(lattice, z, row, col)
         if not free[cell]:
             return False
     return True
@@ -62,11 +65,12 @@ def draw_lines(lattice: Lattice, corners: np.ndarray) -> np.ndarray:
         cells[0], count = corners[0], 1
     for i in range(1, len(corners)):
         steps, dz, drow, dcol = line_steps(lattice, corners[i - 1], corners[i])
-        z_error, row_error, col_error = 0, 0, 0
+        z_ahead = row_ahead = col_ahead = steps - 1
         for _ in range(steps):
-            z_error, z = _advance(z_error, dz, steps, index_of(lattice, 1, 0, 0))
-            row_error, row = _advance(row_error, drow, steps, lattice.width)
-            col_error, col = _advance(col_error, dcol, steps, 1)
+            z_ahead, z = _advance(z_ahead, dz, steps)
+            row_ahead, row = _advance(row_ahead, drow, steps)
+            col_ahead, col = _advance(col_ahead, dcol, steps)
+            z, row = index_of(lattice, z, 0, 0), row * lattice.width
             for move in (z + row + col, 0, 0) if lattice.diagonal else (z, row, col):
                 if move:
                     cells[count] = cells[count - 1] + move

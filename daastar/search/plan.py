@@ -14,3 +14,20 @@ class Plan:
     closed: np.ndarray | None = field(
         default=None, repr=False
     )  # with `trace=True`: (expanded, ndim), in order
+    corners: np.ndarray | None = field(
+        default=None, repr=False
+    )  # of an any-angle path; `cells` draws its lines
+
+    @property
+    def waypoints(self) -> np.ndarray:
+        """The start, the cells where the path turns, and the goal."""
+        return turning_points(self.cells if self.corners is None else self.corners)
+
+
+def turning_points(cells: np.ndarray) -> np.ndarray:
+    """`cells` without those that lie straight between their neighbours."""
+    moves = np.diff(cells, axis=0)
+    headings = moves // np.gcd.reduce(moves, axis=1, keepdims=True).clip(min=1)
+    turns = np.ones(len(cells), bool)
+    turns[1:-1] = (headings[1:] != headings[:-1]).any(axis=1)
+    return cells[turns]

@@ -1,0 +1,90 @@
+"""A 2D mask packed 64 cells to a word, by rows and by columns, so that a scan passes 64 cells at a time.
+
+Cell `position` of line `line` is bit `position % 64` of `lines[line + 1, position // 64 + 1]`: blocked
+lines and words surround the map, and end every scan.
+"""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+
+from daastar.search.compiled import inlined, kernel
+from daastar.search.frontier import NONE
+
+
+@kernel
+def pack(free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and the columns of the bool array `free`."""
+    height, width = free.shape
+    down, across = (height + 63) // 64, (width + 63) // 64
+    rows, columns = np.zeros((height + 2, across + 2), np.int64), np.zeros((width + 2, down + 2), np.int64)
+    block = np.empty(64, np.int64)
+    for i in range(down):
+        for j in range(across):
+            tall, wide = min(64, height - 64 * i), min(64, width - 64 * j)
+            for row in range(64):
+                word = 0
+                for col in range(wide if row < tall else 0):
+                    word |= np.int64(free[np.uint64(64 * i + row), np.uint64(64 * j + col)]) << col
+                block[row] = word
+            for row in range(tall):
+                rows[64 * i + row + 1, j + 1] = block[row]
+            _transpose(block)
+            for col in range(wide):
+                columns[64 * j + col + 1, i + 1] = block[col]
+    return rows, columns
+
+
+@inlined
+def _transpose(block: np.ndarray) -> None:
+    """Of 64 x 64 bits, by swapping ever smaller off-diagonal squares."""
+    side, low_halves = 32, 2**32 - 1
+    while side:
+        for pair in range(32):
+            upper = pair + (pair & -side)
+            swapped = (block[upper] >> side ^ block[upper + side]) & low_halves
+            block[upper] ^= swapped << side
+            block[upper + side] ^= swapped
+        side >>= 1
+        low_halves ^= low_halves << side
+
+
+@inlined
+def _word(lines: np.ndarray, line: int, word: int) -> int:
+    return lines[np.uint64(line + 1), np.uint64(word + 1)]
+
+
+@inlined
+def is_free(lines: np.ndarray, line: int, position: int) -> bool:
+    return _word(lines, line, position >> 6) >> (position & 63) & 1 != 0
+
+
+@inlined
+def _wall_ends(lines: np.ndarray, line: int, word: int, step: int, corner_cutting: bool) -> int:
+    """Where a scan beside `line` may turn around the end of a wall in it."""
+    here = _word(lines, line, word)
+    if (step > 0) != corner_cutting:
+        shifted = here << 1 | _word(lines, line, word - 1) >> 63 & 1
+    else:
+        shifted = here >> 1 & 2**63 - 1 | _word(lines, line, word + 1) << 63
+    return shifted & ~here if corner_cutting else here & ~shifted
+
+
+@inlined
+def scan(lines: np.ndarray, line: int, position: int, step: int, halt: int, corner_cutting: bool) -> int:
+    """Go from `position` by `step`, 1 or -1, to the first cell where a path may have to turn, or to `halt`.
+
+    Gives that position, or NONE if a wall comes first.
+    """
+    position += step
+    word = position >> 6
+    ahead = -1 << (position & 63) if step > 0 else ~(-2 << (position & 63))
+    while _word(lines, line, word):
+        walls = ~_word(lines, line, word)
+        stops = walls | (halt >> 6 == word) << (halt & 63)
+        stops |= _wall_ends(lines, line - 1, word, step, corner_cutting)
+        stops |= _wall_ends(lines, line + 1, word, step, corner_cutting)
+        if stops & ahead:
+            bit = trailing_zeros(stops & ahead) if step > 0 else 63 - leading_zeros(stops & ahead)
+            return NONE if walls >> bit & 1 else 64 * word + bit
+        word, ahead = word + step, -1
+    return NONE

@@ -1,0 +1,201 @@
+"""Exact path-finding on a map that is known."""
+
+import math
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from daastar.errors import InputError
+from daastar.search import waypoints
+from daastar.search.best_first import Method, Workspace, kernel_costs, make_workspace, route
+from daastar.search.bitmap import pack
+from daastar.search.clearance import room_for
+from daastar.search.compiled import run_threaded
+from daastar.search.fields import compute_fields
+from daastar.search.grid import check_point, read_grid, size_text
+from daastar.search.jump import jump_search
+from daastar.search.lattice import make_lattice
+from daastar.search.plan import Plan
+
+Point = Sequence[int] | np.ndarray
+
+MAX_BOUND = 1e6  # a greater bound searches no more greedily
+SHARED_WORKSPACE_CELLS = 2**24  # a larger workspace is freed with its map
+
+# To set up a workspace takes longer than most searches, so idle ones wait here for any map and thread.
+_idle_workspaces: list[Workspace] = []
+
+
+def find_path(
+    grid: ArrayLike,
+    start: Point,
+    goal: Point,
+    neighbors: int | None = None,
+    corner_cutting: bool = False,
+    *,
+    radius: float = 0,
+    bound: float = 1,
+    any_angle: bool = False,
+    trace: bool = False,
+) -> Plan:
+    """The cheapest path from `start` to `goal`, which are (row, col) or (z, row, col).
+
+    Args:
+        grid: 2D or 3D. 0, False and inf are blocked. Other values are costs: a move costs its length times the
+            entered cell's value. A grid of only 0 and 255 is a mask.
+        neighbors: 4 or 8 in 2D, 6 or 26 in 3D. The default is all of them.
+        corner_cutting: let a diagonal move pass a blocked cell beside it.
+        radius: of a round robot, in cells.
+        bound: accept a path that costs up to this many times the least, for a quicker search.
+        any_angle: join the waypoints by lines of any slope (Theta*). For masks only.
+        trace: keep the closed cells, in order, as `plan.closed`.
+    """
+    prepared = PreparedMap(grid, neighbors, corner_cutting, radius=radius, copy=False)
+    return prepared.find_path(start, goal, bound=bound, any_angle=any_angle, trace=trace)
+
+
+def find_paths(
+    grids: Sequence[ArrayLike] | np.ndarray,
+    starts: Sequence[Point] | np.ndarray,
+    goals: Sequence[Point] | np.ndarray,
+    *args: Any,
+    threads: int | None = None,
+    **options: Any,
+) -> list[Plan]:
+    """`find_path` on each of several maps, on threads. For many queries on one map, use `PreparedMap`."""
+    return _plan_each(
+        lambda *problem: find_path(*problem, *args, **options),
+        threads,
+        grids=grids,
+        starts=starts,
+        goals=goals,
+    )
+
+
+class PreparedMap:
+    """A map checked and indexed once, after which a query's time does not depend on the map's size.
+
+    The arguments are those of `find_path`. Threads may share one. With `copy=False` the grid may be used in
+    place, and must then not change.
+    """
+
+    def __init__(
+        self,
+        grid: ArrayLike,
+        neighbors: int | None = None,
+        corner_cutting: bool = False,
+        *,
+        radius: float = 0,
+        copy: bool = True,
+    ) -> None:
+        self._grid = read_grid(grid, copy=copy)
+        self._unobstructed, self._radius = self._grid.free, radius
+        if radius != 0:
+            if not (isinstance(radius, Real) and radius > 0):
+                raise InputError(f"radius must be a number of cells, 0 or more, not {radius!r}")
+            self._grid = self._grid._replace(free=room_for(self._grid.free, radius))
+        self.free = free = self._grid.free  # True where the robot's centre may be
+        self._lattice = make_lattice(free.shape, neighbors, corner_cutting)
+        self._bitmap = pack(free) if free.ndim == 2 and self._grid.cost is None else None
+        self._workspaces: list[Workspace] = []
+
+    def find_path(
+        self, start: Point, goal: Point, *, bound: float = 1, any_angle: bool = False, trace: bool = False
+    ) -> Plan:
+        """As `daastar.find_path`."""
+        start, goal = self._check("start", start), self._check("goal", goal)
+        if bound != 1 and not (isinstance(bound, Real) and bound > 1):
+            raise InputError(f"bound must be a number, 1 or more, not {bound!r}")
+        if self._bitmap is None or any_angle or trace:
+            return self._search_cell_by_cell(
+                start, goal, float(min(bound, MAX_BOUND)), bool(any_angle), trace
+            )
+        lattice = self._lattice
+        cells, length, closed = jump_search(
+            *self._bitmap, *start, *goal, lattice.diagonal, lattice.corner_cutting
+        )
+        return Plan(length < math.inf, cells, length * self._grid.dearest, closed)
+
+    def find_paths(
+        self,
+        starts: Sequence[Point] | np.ndarray,
+        goals: Sequence[Point] | np.ndarray,
+        *,
+        threads: int | None = None,
+        **options: Any,
+    ) -> list[Plan]:
+        """`find_path` for each pair of a start and a goal, on threads."""
+        return _plan_each(lambda *ends: self.find_path(*ends, **options), threads, starts=starts, goals=goals)
+
+    def cost_to_go(self, goal: Point) -> np.ndarray:
+        """The least cost from every cell to `goal`; inf where there is no path."""
+        flat_goal = np.ravel_multi_index(self._check("goal", goal), self.free.shape)
+        return compute_fields(self._grid, self._lattice, np.array([flat_goal]))
+
+    def prune(self, plan: Plan) -> np.ndarray:
+        """(n, ndim) cells of `plan` that straight lines join, clear of obstacles and at no more cost."""
+        cells = plan.cells if plan.corners is None else plan.corners
+        for cell in cells.tolist():
+            self._check("the plan's cell", cell)
+        return waypoints.prune(self._grid, cells)
+
+    def smooth(self, plan: Plan) -> np.ndarray:
+        """(n, ndim) floats: close points on a smooth curve through the pruned path, clear of obstacles."""
+        return waypoints.smooth(self._grid, self.prune(plan))
+
+    def _check(self, name: str, point: Point) -> tuple[int, ...]:
+        cell = check_point(name, point, self._unobstructed)
+        if self._radius and not self.free[cell]:
+            raise InputError(
+                f"{name} {cell} on the {size_text(self.free.shape)} map is too near an obstacle "
+                f"for a radius of {self._radius:g} cells"
+            )
+        return cell
+
+    def _search_cell_by_cell(
+        self, start: tuple[int, ...], goal: tuple[int, ...], bound: float, any_angle: bool, trace: bool
+    ) -> Plan:
+        grid, free = self._grid, self.free
+        if any_angle and grid.cost is not None:
+            raise InputError(
+                "any-angle paths need a mask, but this map's cells differ in cost: prune the path instead"
+            )
+        cost, dearest, unit = kernel_costs(grid)
+        method = Method(bound * (grid.cheapest / unit), any_angle, any_angle)
+        idle = _idle_workspaces if free.size <= SHARED_WORKSPACE_CELLS else self._workspaces
+        work = _take_workspace(idle, free.size)
+        cells, corners, spent, count = route(
+            self._lattice, free.ravel(), cost, dearest, method, start, goal, work
+        )
+        closed = np.column_stack(np.unravel_index(work.closed[:count], free.shape)) if trace else None
+        idle.append(work)
+        return Plan(spent < math.inf, cells, spent * unit, count, closed, corners if any_angle else None)
+
+
+def _take_workspace(idle: list[Workspace], cells: int) -> Workspace:
+    try:
+        work = idle.pop()
+    except IndexError:
+        return make_workspace(cells)
+    return work if len(work.spent) >= cells else make_workspace(cells)
+
+
+def _plan_each(plan: Callable[..., Plan], threads: int | None, **columns: Any) -> list[Plan]:
+    counts = {name: len(column) for name, column in columns.items()}
+    if len(set(counts.values())) > 1:
+        raise InputError(f"there must be one of each for every problem, but the counts are {counts}")
+    problems = list(zip(*columns.values(), strict=True))
+    plans: list[Any] = [None] * len(problems)
+
+    def plan_share(first: int, stop: int) -> None:
+        for n in range(first, stop):
+            try:
+                plans[n] = plan(*problems[n])
+            except InputError as error:
+                raise InputError(f"problem {n}: {error}") from None
+
+    run_threaded(plan_share, len(problems), threads=threads)
+    return plans
