@@ -1,0 +1,115 @@
+"""The two kinds of problem set that every format comes down to."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from daastar.data.arrays import Column, reading
+from daastar.data.problems import Layout, Problems, ProblemSet, Split
+from daastar.data.starts import BANDS, ROUNDS, fixed_starts, random_starts
+from daastar.data.walks import follow
+from daastar.errors import InputError
+from daastar.search.paths import PAD
+
+
+@dataclass(eq=False, repr=False)
+class PolicySet(ProblemSet):
+    """Binary maps with one goal each, and a move towards it at every cell.
+
+    Training has one entry for each map, with a fresh start each time. Validation and test have
+    6 and 15 fixed starts for each map.
+    """
+
+    source: Path
+    family: str
+    layout: Layout
+    split: Split
+    image: Column  # (M, 1, H, W) uint8
+    goal: np.ndarray  # (M, 2)
+    policy: Column  # (M, H, W) uint8: indices into `walks.MOVES`
+    bands: Column  # (M, H, W) uint8, as from `starts.band_bits`
+
+    @property
+    def starts_per_map(self) -> int:
+        return 1 if self.split == "train" else BANDS * ROUNDS[self.split]
+
+    def __len__(self) -> int:
+        return len(self.goal) * self.starts_per_map
+
+    def take(self, indices: np.ndarray, rng: np.random.Generator | None = None) -> Problems:
+        maps, draws = np.divmod(np.asarray(indices, np.int64), self.starts_per_map)
+        goal, image, bands = self.goal[maps].astype(np.int64), self.image[maps], self.bands[maps]
+        with reading(self.source):
+            if self.split != "train":
+                start = fixed_starts(bands, draws)
+            else:
+                start = random_starts(bands, rng) if rng else fixed_starts(bands, maps % BANDS)
+            reference = follow(self.policy[maps], start, goal)
+        return Problems(self.layout, image, start, goal, reference, passable=image[:, 0] != 0)
+
+
+@dataclass(eq=False, repr=False)
+class PathSet(ProblemSet):
+    """Images, each with any number of given paths. A path of no cells is not a problem."""
+
+    source: Path
+    family: str
+    layout: Layout
+    image: Column  # (M, C, H, W) uint8
+    tasks: np.ndarray  # (M,): how many consecutive paths each image has
+    lengths: np.ndarray  # (N,)
+    cells: np.ndarray  # (sum of lengths, 2)
+    true_cost: Column | None = None  # (M, h, w)
+    probability: Column | None = None  # (N, h, w)
+    rows: np.ndarray = field(default_factory=lambda: np.arange(0))  # the paths in use; by default, all
+
+    def __post_init__(self) -> None:
+        counts = np.concatenate([self.tasks, self.lengths])
+        if (counts < 0).any() or (self.tasks.sum(), self.lengths.sum()) != (
+            len(self.lengths),
+            len(self.cells),
+        ):
+            raise InputError(f"{self.source}: its paths do not add up; download or build it again")
+        limits = self.layout.grid_shape
+        if any(self.cells[:, axis].max(initial=0) >= limits[axis] for axis in (0, 1)) or (
+            self.cells.min(initial=0) < 0
+        ):
+            raise InputError(f"{self.source}: a path leaves the {limits[0]} x {limits[1]} grid")
+        if not len(self.rows):
+            self.rows = np.flatnonzero(self.lengths)
+
+    @cached_property
+    def _firsts(self) -> np.ndarray:
+        return np.cumsum(self.lengths, dtype=np.int64) - self.lengths
+
+    @cached_property
+    def _maps(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.tasks)), self.tasks)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def on_images(self, chosen: np.ndarray) -> list[ProblemSet]:
+        """The set of the problems on the images that the (M,) mask picks, if there are any."""
+        rows = self.rows[chosen[self._maps[self.rows]]]
+        return [replace(self, rows=rows)] if len(rows) else []
+
+    def take(self, indices: np.ndarray, rng: np.random.Generator | None = None) -> Problems:
+        rows = self.rows[np.asarray(indices, np.int64)]
+        maps, firsts, lengths = self._maps[rows], self._firsts[rows], self.lengths[rows]
+        steps = np.arange(lengths.max(initial=0))
+        reference = self.cells.take(firsts[:, None] + steps, axis=0, mode="clip").astype(np.int32)
+        reference[steps >= lengths[:, None]] = PAD
+        image = self.image[maps]
+        return Problems(
+            self.layout,
+            image,
+            start=self.cells[firsts].astype(np.int64),
+            goal=self.cells[firsts + lengths - 1].astype(np.int64),
+            reference=reference,
+            passable=image[:, 0] != 0 if image.shape[1] == 1 else None,
+            true_cost=None if self.true_cost is None else self.true_cost[maps].astype(np.float32),
+            probability=None if self.probability is None else self.probability[rows].astype(np.float32),
+        )

@@ -1,0 +1,107 @@
+"""Reference paths as ordered cells: from a policy, from a mask, or through waypoints."""
+
+import numpy as np
+
+from daastar.data.arrays import BadContent
+from daastar.search.compiled import kernel
+from daastar.search.paths import PAD, path_lengths
+
+# The policy channels of the MPD files. The first four are the straight moves.
+MOVES = np.array([(-1, 0), (0, 1), (0, -1), (1, 0), (-1, 1), (-1, -1), (1, 1), (1, -1)])
+MASK_ORDER = np.array([(-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)])
+
+
+def follow(policy: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.ndarray:
+    """Padded paths that take the move `MOVES[policy[cell]]` at each cell of (N, H, W) policies."""
+    longest = _follow(policy, start, goal, np.empty((len(policy), 0, 2), np.int32))
+    if longest < 0:
+        raise BadContent("a policy does not lead to its goal; download or build the file again")
+    paths = np.full((len(policy), longest, 2), PAD, np.int32)
+    _follow(policy, start, goal, paths)
+    return paths
+
+
+@kernel
+def _follow(policy: np.ndarray, start: np.ndarray, goal: np.ndarray, paths: np.ndarray) -> int:
+    """Fill as much of `paths` as there is. Returns the longest length, or -1 for a stray policy."""
+    count, height, width = policy.shape
+    longest = 0
+    for n in range(count):
+        row, col = start[n, 0], start[n, 1]
+        for step in range(height * width + 1):
+            if step == height * width or not (0 <= row < height and 0 <= col < width):
+                return -1
+            if step < paths.shape[1]:
+                paths[n, step, 0], paths[n, step, 1] = row, col
+            if row == goal[n, 0] and col == goal[n, 1]:
+                longest = max(longest, step + 1)
+                break
+            move = policy[n, row, col] & 7
+            row, col = row + MOVES[move, 0], col + MOVES[move, 1]
+    return longest
+
+
+def order_masks(masks: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.ndarray:
+    """Padded paths through the cells of (N, H, W) masks; all padding where a mask does not join its ends."""
+    ends = np.concatenate([start, goal])
+    if ((ends < 0) | (ends >= masks.shape[1:])).any():
+        raise BadContent(f"a start or goal lies off the {masks.shape[1]} x {masks.shape[2]} grid")
+    unused = np.ascontiguousarray(masks != 0)
+    paths = np.full((len(masks), unused.sum(axis=(1, 2)).max(initial=0) + 2, 2), PAD, np.int32)
+    _order(unused, start.astype(np.int64), goal.astype(np.int64), paths)
+    return paths
+
+
+@kernel
+def _order(unused: np.ndarray, start: np.ndarray, goal: np.ndarray, paths: np.ndarray) -> None:
+    """Walk back from the goal by the first unused cell in `MASK_ORDER`, backtracking at a dead end."""
+    count, height, width = unused.shape
+    trail = np.empty((paths.shape[1], 2), np.int64)
+    for n in range(count):
+        unused[n, start[n, 0], start[n, 1]] = True  # Some sets leave the ends out of the mask.
+        trail[0, 0], trail[0, 1] = goal[n, 0], goal[n, 1]
+        last = 0
+        while last >= 0 and (trail[last, 0] != start[n, 0] or trail[last, 1] != start[n, 1]):
+            unused[n, trail[last, 0], trail[last, 1]] = False
+            for move in range(8):
+                row, col = trail[last, 0] + MASK_ORDER[move, 0], trail[last, 1] + MASK_ORDER[move, 1]
+                if 0 <= row < height and 0 <= col < width and unused[n, row, col]:
+                    last += 1
+                    trail[last, 0], trail[last, 1] = row, col
+                    break
+            else:
+                last -= 1
+        for step in range(last + 1):
+            paths[n, step, 0], paths[n, step, 1] = trail[last - step, 0], trail[last - step, 1]
+
+
+def trace(waypoints: np.ndarray, neighbors: int) -> np.ndarray:
+    """(n, 2): straight lines of cells through integer waypoints. Loops are cut out, as a planner makes none."""
+    cells: dict[tuple[int, int], None] = {}
+    row, col = waypoints[0].tolist()
+    cells[row, col] = None
+    for to_row, to_col in waypoints[1:].tolist():
+        rows, cols = abs(to_row - row), abs(to_col - col)
+        error = cols - rows
+        while (row, col) != (to_row, to_col):
+            if neighbors == 4:
+                down = error <= 0
+                across = not down
+                error += 2 * (cols if down else -rows)
+            else:
+                down, across = 2 * error < cols, 2 * error > -rows
+                error += down * cols - across * rows
+            row += down * (1 if to_row > row else -1)
+            col += across * (1 if to_col > col else -1)
+            while (row, col) in cells:
+                cells.popitem()
+            cells[row, col] = None
+    return np.array(list(cells), np.int32)
+
+
+def unpad(paths: np.ndarray) -> dict[str, np.ndarray]:
+    """Padded paths as the columns `lengths` and `cells`, which hold them one after another."""
+    return {
+        "lengths": path_lengths(paths).astype(np.int32),
+        "cells": paths[paths[..., 0] != PAD].astype(np.int16),
+    }
