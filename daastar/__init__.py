@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from daastar.errors import InputError as InputError
-    from daastar.planner import Planner as Planner
+    from daastar.planner.model import Planner as Planner
+    from daastar.planner.onnx import OnnxPlanner as OnnxPlanner
     from daastar.search.exact import PreparedMap as PreparedMap
     from daastar.search.exact import find_path as find_path
     from daastar.search.exact import find_paths as find_paths
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "InputError": "daastar.errors",
-    "Planner": "daastar.planner",
+    "Planner": "daastar.planner.model",
+    "OnnxPlanner": "daastar.planner.onnx",
     "AngularAStar": "daastar.search.layer",
     "angular_astar": "daastar.search.layer",
     "find_path": "daastar.search.exact",

@@ -1,9 +1,27 @@
-"""Writing files so that an interruption never leaves half of one."""
+"""Finding the shipped files, and writing files so that an interruption never leaves half of one."""
 
+import glob
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from daastar.errors import InputError
+
+
+def file_or_shipped(name: str | Path, folder: str, suffix: str) -> Path:
+    """`name` if it is a file, or else the file of that bare name that ships in `folder`."""
+    if Path(name).is_file():
+        return Path(name)
+    package = Path(__file__).parent
+    # A wheel has the folder inside the package, and a checkout has it beside.
+    home = package / folder if (package / folder).is_dir() else package.parent / folder
+    shipped = {file.relative_to(home).with_suffix("").as_posix(): file for file in home.rglob(f"*{suffix}")}
+    if str(name) not in shipped:
+        raise InputError(
+            f"{name} is neither a file nor one of the shipped {folder}: {', '.join(sorted(shipped))}"
+        )
+    return shipped[str(name)]
 
 
 @contextmanager
@@ -11,6 +29,8 @@ def written_whole(path: str | Path) -> Iterator[Path]:
     """Yield a scratch file's path, and move that file to `path` once the block has succeeded."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
+    for abandoned in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+        abandoned.unlink(missing_ok=True)
     # The last suffix keeps readers that scan a folder away from what a killed process left behind.
     scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:

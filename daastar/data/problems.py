@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -22,6 +22,26 @@ class Layout:
     neighbors: int = 8
     corner_cutting: bool = False
 
+    @property
+    def channels(self) -> int:
+        return self.image_shape[0]
+
+    @property
+    def stride(self) -> int:
+        """Pixels along a cell's side."""
+        return self.image_shape[1] // self.grid_shape[0]
+
+    @property
+    def moves(self) -> dict[str, Any]:
+        """The move rule, as every search takes it."""
+        return {"neighbors": self.neighbors, "corner_cutting": self.corner_cutting}
+
+    @property
+    def picture_text(self) -> str:
+        return (
+            "binary maps" if self.channels == 1 else f"RGB images, {self.stride} pixels along a cell's side"
+        )
+
 
 @dataclass(frozen=True)
 class Problems:
@@ -38,6 +58,11 @@ class Problems:
 
     def __len__(self) -> int:
         return len(self.start)
+
+    @property
+    def free(self) -> np.ndarray:
+        """`passable`, filled in where every cell is."""
+        return np.ones((len(self), *self.layout.grid_shape), bool) if self.passable is None else self.passable
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The fields that hold one entry for each problem."""

@@ -31,7 +31,9 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
 
 
-def run_threaded(batch_kernel: Callable[..., None], count: int, *args: Any, threads: int | None = None) -> None:
+def run_threaded(
+    batch_kernel: Callable[..., None], count: int, *args: Any, threads: int | None = None
+) -> None:
     """Cover `range(count)` with calls of `batch_kernel(first, stop, *args)`, on several threads.
 
     Numba's own `prange` kills forked workers and changes torch's thread count.

@@ -1,0 +1,59 @@
+"""`daastar eval`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from daastar.cli import DONE, Parser
+from daastar.data import SPLITS, open_split
+from daastar.errors import InputError
+from daastar.evaluation import Entrant, load_entrants, score
+from daastar.files import write_text
+from daastar.memory import reuse_freed_memory
+from daastar.metrics.formats import FORMATS, show
+from daastar.metrics.table import Table, tabulate
+from daastar.search.baselines import BASELINES
+
+
+def main(argv: list[str]) -> int:
+    parser = Parser(prog="daastar eval", description="Score checkpoints beside the classical planners.")
+    add_table_options(parser)
+    parser.add_argument("--holdout", metavar="SCENE", help="the scene left out, for an inter-scene split")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw a few problems: .png, .pdf or .svg")
+    options = parser.parse_args(argv)
+    if options.plot and options.plot.suffix.lower() not in (".png", ".jpg", ".jpeg", ".pdf", ".svg"):
+        parser.error(f"--plot {options.plot} must end in .png, .jpg, .pdf or .svg")
+    reuse_freed_memory()
+
+    sets = open_split(options.data, options.split, holdout=options.holdout)
+    entrants = [*map(Entrant, options.baselines), *load_entrants(options.checkpoint)]
+    if not entrants:
+        raise InputError("there is nothing to score: name a --checkpoint or some --baselines")
+    report(tabulate([entrant.name for entrant in entrants], score(sets, entrants)), options)
+    if options.plot:
+        from daastar.viz.comparison import draw_comparison  # Matplotlib is slow to import.
+
+        draw_comparison(sets, entrants, options.plot)
+    return DONE
+
+
+def add_table_options(parser: Parser) -> None:
+    parser.add_argument("--data", required=True, metavar="FILE_OR_FOLDER")
+    parser.add_argument(
+        "--checkpoint",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME_OR_FILE",
+        help="planners to score; runs that differ in the seed alone share a row",
+    )
+    parser.add_argument("--split", choices=SPLITS, default="test")
+    parser.add_argument("--baselines", nargs="*", choices=BASELINES, default=list(BASELINES))
+    for name in FORMATS:
+        parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=f"write the table as {name}")
+
+
+def report(table: Table, options: Namespace) -> None:
+    show(table)
+    for name, as_text in FORMATS.items():
+        if file := getattr(options, name):
+            write_text(file, as_text(table))

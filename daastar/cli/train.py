@@ -1,0 +1,21 @@
+"""`daastar train`."""
+
+import json
+import logging
+
+from daastar.cli import DONE
+from daastar.memory import reuse_freed_memory
+from daastar.training.run import SUMMARY, WEIGHTS, train
+
+
+def main(argv: list[str]) -> int:
+    reuse_freed_memory()
+    for library in ("pytorch_lightning", "lightning_fabric"):
+        logging.getLogger(library).setLevel(logging.WARNING)
+    folder = train(argv)
+    if (folder / SUMMARY).exists():  # Under DDP only the first process is sure to find it.
+        summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
+        best = ", ".join(f"{name} {value:.5g}" for name, value in summary["best"].items())
+        print(f"The run in {folder} is finished, after {summary['steps']} steps.")
+        print(f"Its weights are {folder / WEIGHTS}" + (f" (validation: {best})" if best else ""))
+    return DONE

@@ -1,0 +1,183 @@
+"""Any dataset as Lightning's loaders. A loader's item is a whole batch of `Problems`, built in one call."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pytorch_lightning as pl
+import torch
+from torch.utils.data import DataLoader, Dataset, Sampler
+
+from daastar.data.augment import recoloured, reflected
+from daastar.data.problems import Layout, Problems, ProblemSet, Split
+from daastar.data.sources import open_split
+from daastar.errors import InputError
+
+VALIDATION_BATCHES = 4  # Without gradients there is room for this many training batches in one.
+
+
+class ProblemData(pl.LightningDataModule):
+    def __init__(
+        self,
+        path: str | None = None,
+        batch_size: int = 64,
+        symmetries: bool = True,
+        color_jitter: float = 0.0,
+        family: str | None = None,
+        holdout: str | None = None,
+        max_validation: int | None = None,
+        num_workers: int = 0,
+    ) -> None:
+        """The training and validation splits of a dataset. The test split is left to `daastar eval`.
+
+        Args:
+            path: A dataset's file or folder, in any layout that docs/data.md lists.
+            batch_size: Problems in a training step.
+            symmetries: Whether to flip and rotate the training maps at random.
+            color_jitter: How far, as a share, to vary the brightness, contrast and saturation of RGB images.
+            family: Use this family alone, such as "mazes".
+            holdout: The scene to leave out, for an inter-scene split.
+            max_validation: Validate on a fixed sample of this many problems, to save time.
+            num_workers: Processes that build batches. With 0 the training process does, which is quick.
+        """
+        super().__init__()
+        if path is None:
+            raise InputError("no dataset was named: pass --data.path FILE_OR_FOLDER")
+        if (
+            batch_size < 1
+            or not 0 <= color_jitter <= 1
+            or (max_validation is not None and max_validation < 1)
+        ):
+            raise InputError(
+                "batch_size and max_validation must be at least 1, and color_jitter within [0, 1]"
+            )
+        self.path, self.family, self.holdout = path, family, holdout
+        self.batch_size, self.max_validation, self.num_workers = batch_size, max_validation, num_workers
+        self.symmetries, self.color_jitter = symmetries, color_jitter
+
+    @cached_property
+    def training_sets(self) -> list[ProblemSet]:
+        return self._open("train")
+
+    @property
+    def layout(self) -> Layout:
+        """The layout that a planner for this data is built from."""
+        first, *others = (problem_set.layout for problem_set in self.training_sets)
+        for other in others:
+            if other.picture_text != first.picture_text:
+                raise InputError(
+                    f"{self.path} mixes {first.picture_text} with {other.picture_text}; pass one"
+                )
+        return first
+
+    def train_dataloader(self) -> DataLoader:
+        # `seed_everything` and `manual_seed` both set the initial seed.
+        seed = torch.initial_seed()
+        batches = TrainingBatches(
+            self.training_sets, self.batch_size, seed, self.symmetries, self.color_jitter
+        )
+        return self._loader(batches, Onward(len(batches), self._batches_done))
+
+    def val_dataloader(self) -> DataLoader:
+        size = VALIDATION_BATCHES * self.batch_size
+        return self._loader(Batches(self._open("val"), size, limit=self.max_validation))
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        return batch  # The search wants its arrays here; the module copies what the encoder needs.
+
+    def _open(self, split: Split) -> list[ProblemSet]:
+        sets = open_split(self.path, split, holdout=self.holdout)
+        chosen = [problem_set for problem_set in sets if self.family in (None, problem_set.family)]
+        if not chosen:
+            families = ", ".join(sorted({problem_set.family for problem_set in sets}))
+            raise InputError(
+                f"{self.path} has no family {self.family!r} in its {split} split, only {families}"
+            )
+        return chosen
+
+    def _batches_done(self) -> int:
+        trainer = self.trainer
+        return trainer.global_step * trainer.accumulate_grad_batches * trainer.world_size if trainer else 0
+
+    def _loader(self, batches: Dataset, sampler: Sampler | None = None) -> DataLoader:
+        # With a generator of its own, the loader leaves torch's random state alone.
+        return DataLoader(
+            batches, None, sampler=sampler, num_workers=self.num_workers, generator=torch.Generator()
+        )
+
+
+class Batches(Dataset):
+    """The problems of several sets, shuffled by `seed` and cut into batches that each have one layout."""
+
+    def __init__(
+        self, sets: Sequence[ProblemSet], size: int, seed: int = 0, limit: int | None = None
+    ) -> None:
+        self.sets, self.size, self.seed, self.limit = sets, size, seed, limit
+        self.epoch, self.members = 0, self._shuffled(0)
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def __getitem__(self, number: int) -> Problems:
+        return self._gather(self.members[number])
+
+    def _gather(self, members: np.ndarray, rng: np.random.Generator | None = None) -> Problems:
+        owners, indices = members.T
+        return Problems.join(
+            [self.sets[owner].take(indices[owners == owner], rng) for owner in np.unique(owners)]
+        )
+
+    def _shuffled(self, epoch: int) -> list[np.ndarray]:
+        """Each batch's rows of (set, index in the set)."""
+        rng, by_layout = np.random.default_rng([self.seed, 0, epoch]), defaultdict(list)
+        for owner, problem_set in enumerate(self.sets):
+            indices = np.arange(len(problem_set))
+            by_layout[problem_set.layout].append(np.column_stack([np.full_like(indices, owner), indices]))
+        share = min(self.limit / sum(map(len, self.sets)), 1) if self.limit else 1
+        batches = []
+        for parts in by_layout.values():
+            members = rng.permutation(np.concatenate(parts))
+            members = members[: max(round(share * len(members)), 1)]
+            batches += np.array_split(members, -(-len(members) // self.size))
+        return [batches[index] for index in rng.permutation(len(batches))]
+
+
+class TrainingBatches(Batches):
+    """Numbers run on from epoch to epoch, and a batch depends on the seed and its number alone.
+
+    So neither the count of workers nor a resumed run changes what is trained on.
+    """
+
+    def __init__(
+        self, sets: Sequence[ProblemSet], size: int, seed: int, symmetries: bool, color_jitter: float
+    ) -> None:
+        super().__init__(sets, size, seed)
+        self.symmetries, self.color_jitter = symmetries, color_jitter
+
+    def __getitem__(self, number: int) -> Problems:
+        epoch, position = divmod(number, len(self))
+        if epoch != self.epoch:
+            self.epoch, self.members = epoch, self._shuffled(epoch)
+        rng = np.random.default_rng([self.seed, 1, number])
+        problems = self._gather(self.members[position], rng)
+        if self.symmetries:
+            problems = reflected(problems, *rng.random(3) < 0.5)
+        if self.color_jitter and problems.layout.channels == 3:
+            problems = recoloured(problems, self.color_jitter, rng)
+        return problems
+
+
+class Onward(Sampler[int]):
+    """An epoch's worth of batch numbers, from wherever training has got to."""
+
+    def __init__(self, count: int, done: Callable[[], int]) -> None:
+        self.count, self.done = count, done
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[int]:
+        first = self.done()
+        return iter(range(first, first + self.count))

@@ -1,0 +1,55 @@
+"""The two encoders of the Neural A* and DAA* papers."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from daastar.encoders.blocks import conv_block, in_float32
+from daastar.encoders.inputs import with_endpoints
+from daastar.errors import InputError
+
+
+class PlainCNN(nn.Module):
+    """A convolution for each width. For an image larger than the grid, the first ones are each pooled."""
+
+    def __init__(self, channels: int, stride: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        pools = stride.bit_length() - 1
+        if stride != 2**pools or pools > len(widths):
+            raise InputError(
+                f"a cnn of {len(widths)} widths cannot pool {stride} pixels to a cell; use compact"
+            )
+        self.stride, self.body = stride, nn.Sequential()
+        for stage, (inputs, outputs) in enumerate(zip([channels + 1, *widths], widths, strict=False)):
+            self.body.extend(conv_block(inputs, outputs, bias=True))
+            if stage < pools:
+                self.body.append(nn.MaxPool2d(2))
+        self.head = nn.Sequential(nn.Conv2d(widths[-1], 1, 3, padding=1), nn.BatchNorm2d(1))
+
+    def forward(self, image: Tensor, start: Tensor, goal: Tensor) -> Tensor:
+        return in_float32(self.head, self.body(with_endpoints(image, start, goal, self.stride)))[:, 0]
+
+
+class BackboneUNet(nn.Module):
+    """A U-Net over an untrained backbone, with one level for each of the decoder's widths."""
+
+    def __init__(self, channels: int, stride: int, widths: Sequence[int], backbone: str) -> None:
+        import segmentation_models_pytorch as smp  # It takes seconds to import.
+        import timm
+
+        super().__init__()
+        # Only bare names pass: timm would follow one such as "hf-hub:..." from a checkpoint to the network.
+        if backbone not in smp.encoders.get_encoder_names():
+            if backbone not in timm.list_models():
+                raise InputError(f"unknown backbone {backbone!r}; timm.list_models() gives the names")
+            backbone = f"tu-{backbone}"
+        self.stride, self.multiple = stride, 2 ** len(widths)
+        self.unet = smp.Unet(backbone, len(widths), None, decoder_channels=widths, in_channels=channels + 1)
+
+    def forward(self, image: Tensor, start: Tensor, goal: Tensor) -> Tensor:
+        height, width = image.shape[2:]
+        planes = with_endpoints(image, start, goal, self.stride)
+        padded = F.pad(planes, (0, -width % self.multiple, 0, -height % self.multiple))
+        logits = in_float32(self.unet.segmentation_head, self.unet.decoder(self.unet.encoder(padded)))
+        return F.avg_pool2d(logits[..., :height, :width], self.stride)[:, 0]

@@ -1,0 +1,1 @@
+"""Measures of planned paths against references, and tables of them."""

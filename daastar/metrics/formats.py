@@ -1,0 +1,140 @@
+"""A table as text: for the terminal, and as Markdown, CSV, JSON and LaTeX."""
+
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Callable, Iterator
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from daastar.metrics.table import Means, Row, Table
+
+STANDARD = "SPR", "PSIM", "ASIM", "CD", "Ep", "Hist", "Area", "Unsolved"
+OCCASIONAL = "Cost", "Optimal", "Ep-authors"
+DECIMALS = {"Cost": 3}
+OVERALL = "overall"
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+_LATEX |= {special: f"\\{special}" for special in "&%$#_{}"}
+
+
+def show(table: Table) -> None:
+    console = Console()
+    console.width = max(console.width, 200)  # Better a long line than a figure cut short.
+    for title, (header, *lines) in _sections(table):
+        drawn = RichTable(
+            *header, title=Text(title), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False
+        )
+        for column in drawn.columns[1:]:
+            column.justify = "right"
+        for line in lines:
+            drawn.add_row(*map(Text, line))
+        console.print(drawn)
+
+
+def as_markdown(table: Table) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"([\\`*_|<>\[\]&~$])", r"\\\1", text)
+
+    parts = []
+    for title, cells in _sections(table):
+        header, *lines = ("| " + " | ".join(map(escaped, line)) + " |" for line in cells)
+        rule = "|---|" + "--:|" * (len(cells[0]) - 1)
+        parts.append("\n".join([f"**{escaped(title)}**", "", header, rule, *lines, ""]))
+    return "\n".join(parts)
+
+
+def as_latex(table: Table) -> str:
+    def escaped(text: str) -> str:
+        return "".join(_LATEX.get(character, character) for character in text)
+
+    parts = []
+    for title, cells in _sections(table):
+        header, *lines = (" & ".join(map(escaped, line)) + r" \\" for line in cells)
+        opening = [r"\begin{table}", r"\centering", rf"\caption{{{escaped(title)}}}"]
+        opening.append(rf"\begin{{tabular}}{{l{'r' * (len(cells[0]) - 1)}}}")
+        body = [r"\hline", header, r"\hline", *lines, r"\hline"]
+        parts.append("\n".join([*opening, *body, r"\end{tabular}", r"\end{table}", ""]))
+    return "\n".join(parts)
+
+
+def as_csv(table: Table) -> str:
+    def inert(text: str) -> str:
+        """A spreadsheet would run a cell that starts like a formula."""
+        return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text
+
+    measures, text = _measures(table), io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["family", "method", "seeds", *measures, *(f"{name}_std" for name in measures)])
+    for family, rows in [(OVERALL, table.rows), *table.families.items()]:
+        for row in rows:
+            figures = (*_figures(row.mean, measures).values(), *_figures(row.spread, measures).values())
+            writer.writerow([inert(family), inert(row.method), row.seeds, *figures])
+    return text.getvalue()
+
+
+def as_json(table: Table) -> str:
+    measures = _measures(table)
+
+    def plain(rows: list[Row]) -> list[dict]:
+        return [
+            {"method": row.method, **_figures(row.mean, measures), "seeds": row.seeds}
+            | {"std": _figures(row.spread, measures)}
+            for row in rows
+        ]
+
+    families = {family: plain(rows) for family, rows in table.families.items()}
+    content = {"problems": table.problems, "rows": plain(table.rows), "families": families}
+    return json.dumps(content | ({"paper": table.paper} if table.paper else {}), indent=1) + "\n"
+
+
+FORMATS: dict[str, Callable[[Table], str]] = {
+    "markdown": as_markdown,
+    "csv": as_csv,
+    "json": as_json,
+    "latex": as_latex,
+}
+
+
+def _measures(table: Table) -> list[str]:
+    return [*STANDARD, *(name for name in OCCASIONAL if any(name in row.mean for row in table.rows))]
+
+
+def _figures(means: Means, measures: list[str]) -> dict[str, float | None]:
+    return {name: means[name] if math.isfinite(means.get(name, math.nan)) else None for name in measures}
+
+
+def _sections(table: Table) -> Iterator[tuple[str, list[list[str]]]]:
+    """A title and the cells, header first, for each family and then for all together."""
+    measures = _measures(table)
+    if len(table.families) > 1:
+        for family, rows in table.families.items():
+            yield _one_line(family), _cells(rows, measures, {})
+    title = OVERALL if len(table.families) > 1 else _one_line(*table.families)
+    remark = "; the paper's figures in brackets" if table.paper else ""
+    yield f"{title}: {table.problems:,} problems{remark}", _cells(table.rows, measures, dict(table.paper))
+
+
+def _cells(rows: list[Row], measures: list[str], paper: dict[str, Means]) -> list[list[str]]:
+    cells = [["Method", *measures]]
+    for row in rows:
+        cells.append([_one_line(row.method) + (f" ({row.seeds} seeds)" if row.seeds > 1 else "")])
+        for name, value in _figures(row.mean, measures).items():
+            decimals = DECIMALS.get(name, 2)
+            text = "-" if value is None else f"{value:.{decimals}f}"
+            if row.spread.get(name, 0) > 0:
+                text += f" ± {row.spread[name]:.{decimals}f}"
+            if name in paper.get(row.method, {}):
+                text += f" ({paper[row.method][name]:.2f})"
+            cells[-1].append(text)
+    return cells
+
+
+def _one_line(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,0 +1,248 @@
+"""DAA* as a differentiable torch function and module (Xu, "DAA*: Deep Angular A Star", 2025).
+
+Unlike in the authors' code, a problem's result and gradient do not depend on the rest of its batch.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from daastar.errors import InputError
+from daastar.search.angular import (
+    Log,
+    Weights,
+    angular_gradient,
+    angular_search,
+    check_settings,
+    log_capacity,
+)
+from daastar.search.paths import path_masks
+
+
+class Method(NamedTuple):
+    fixed: dict[str, float]  # the weights that are not learned
+    candidates: int = 1
+
+
+METHODS = {
+    "neural-astar": Method(Weights()._asdict()),
+    "random-walk": Method(Weights()._asdict(), candidates=3),
+    "daa-min": Method({"alpha": 1.0}),
+    "daa-max": Method({"alpha": 0.0}),
+    "daa-mix": Method({}),
+}
+
+
+class SearchOutput(NamedTuple):
+    history: Tensor  # (B, H, W): 1 on the closed cells; differentiable
+    path: Tensor  # (B, H, W): 1 on the path; all 0 where unsolved
+    solved: Tensor  # (B,) bool
+
+
+def angular_astar(
+    cost: Tensor,
+    start: Tensor,
+    goal: Tensor,
+    passable: Tensor | None = None,
+    lam: float | Tensor = 0.5,
+    kappa: float | Tensor = 0.0,
+    alpha: float | Tensor = 0.5,
+    neighbors: int = 8,
+    corner_cutting: bool = False,
+    max_steps: int | None = None,
+    candidates: int = 1,
+) -> SearchOutput:
+    """Search a batch of maps. The history is differentiable in `cost`, `lam`, `kappa` and `alpha`.
+
+    Args:
+        cost: (B, H, W), at least 0; inf is a wall. It may be on any device, and the result follows it.
+        start: (B, 2) integers, as (row, col).
+        goal: The same.
+        passable: (B, H, W), True where free. By default every cell is.
+        lam: In [0, 1]: the weight of a cell's cost and heuristic, against the cost so far.
+        kappa: At least 0: the weight of the angle term.
+        alpha: In [0, 1]: 1 penalises turning, 0 penalises going straight.
+        neighbors: 4 or 8.
+        corner_cutting: Whether a diagonal move may pass a blocked cell beside it.
+        max_steps: The most cells to close before giving up.
+        candidates: Above 1, each step draws among that many best cells, from torch's random state.
+    """
+    cost = _as_tensor(cost)
+    # The kernels run on the CPU, in float32 at least. Autograd carries the gradient back across the copies.
+    host_cost = cost.to("cpu", torch.float64 if cost.dtype == torch.float64 else torch.float32)
+    weights = torch.stack([_as_weight(weight) for weight in (lam, kappa, alpha)])
+    history, path, solved, *_ = _search(
+        host_cost,
+        weights,
+        _as_tensor(start).cpu(),
+        _as_tensor(goal).cpu(),
+        None if passable is None else _as_tensor(passable).to("cpu", torch.bool),
+        torch.randint(2**62, (), device="cpu") if candidates > 1 else None,
+        neighbors,
+        corner_cutting,
+        max_steps,
+        candidates,
+        torch.is_grad_enabled() and (host_cost.requires_grad or weights.requires_grad),
+    )
+    return SearchOutput(history.to(cost.device), path.to(cost.device), solved.to(cost.device))
+
+
+class AngularAStar(nn.Module):
+    """`angular_astar` with weights of its own. A learned weight is a sigmoid that starts at 0.5.
+
+    Args:
+        method: "daa-mix" learns all three weights; "daa-min" and "daa-max" fix alpha at 1 and 0;
+            "neural-astar" and "random-walk" have no angle term and learn none.
+        lam: A number fixes this weight, whatever the method.
+        kappa: The same.
+        alpha: The same.
+    """
+
+    def __init__(
+        self,
+        method: str = "daa-mix",
+        *,
+        lam: float | None = None,
+        kappa: float | None = None,
+        alpha: float | None = None,
+        neighbors: int = 8,
+        corner_cutting: bool = False,
+        max_steps: int | None = None,
+    ) -> None:
+        super().__init__()
+        if method not in METHODS:
+            raise InputError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
+        preset = METHODS[method]
+        given = {"lam": lam, "kappa": kappa, "alpha": alpha}
+        self.fixed = preset.fixed | {name: value for name, value in given.items() if value is not None}
+        check_settings(Weights(**self.fixed), neighbors, max_steps)
+        learned = [name for name in Weights._fields if name not in self.fixed]
+        self.logits = nn.ParameterDict({name: nn.Parameter(torch.zeros(())) for name in learned})
+        self.candidates = preset.candidates
+        self.neighbors, self.corner_cutting, self.max_steps = neighbors, corner_cutting, max_steps
+
+    def _weight(self, name: str) -> float | Tensor:
+        return self.fixed[name] if name in self.fixed else self.logits[name].sigmoid()
+
+    lam = property(lambda self: self._weight("lam"))
+    kappa = property(lambda self: self._weight("kappa"))
+    alpha = property(lambda self: self._weight("alpha"))
+
+    @torch.no_grad()
+    def weights(self) -> Weights:
+        """The three weights as they now stand."""
+        return Weights(float(self.lam), float(self.kappa), float(self.alpha))
+
+    def forward(
+        self, cost: Tensor, start: Tensor, goal: Tensor, passable: Tensor | None = None, **settings: Any
+    ) -> SearchOutput:
+        """`settings` replace this layer's `neighbors`, `corner_cutting` or `max_steps` for one call."""
+        own = {
+            "neighbors": self.neighbors,
+            "corner_cutting": self.corner_cutting,
+            "max_steps": self.max_steps,
+        }
+        weights = self.lam, self.kappa, self.alpha
+        return angular_astar(
+            cost, start, goal, passable, *weights, candidates=self.candidates, **own | settings
+        )
+
+
+def _as_tensor(values: Any) -> Tensor:
+    # The copy suits read-only and reversed arrays, which torch cannot view.
+    return values if isinstance(values, Tensor) else torch.from_numpy(np.array(values))
+
+
+def _as_weight(weight: float | Tensor) -> Tensor:
+    if isinstance(weight, Tensor):
+        return weight.to("cpu", torch.float64).reshape(())
+    return torch.tensor(weight, dtype=torch.float64, device="cpu")
+
+
+@torch.library.custom_op("daastar::search", mutates_args=())
+def _search(
+    cost: Tensor,
+    weights: Tensor,
+    start: Tensor,
+    goal: Tensor,
+    passable: Tensor | None,
+    seed: Tensor | None,
+    neighbors: int,
+    corner_cutting: bool,
+    max_steps: int | None,
+    candidates: int,
+    logged: bool,
+) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor, Tensor]:
+    log = _empty_log(cost, max_steps, logged)
+    paths, closed = angular_search(
+        cost.numpy(force=True),
+        start.numpy(),
+        goal.numpy(),
+        None if passable is None else passable.numpy(),
+        Weights(*weights.tolist()),
+        neighbors=neighbors,
+        corner_cutting=corner_cutting,
+        max_steps=max_steps,
+        candidates=candidates,
+        seed=0 if seed is None else int(seed),
+        log=Log(*(part.numpy() for part in log)),
+        threads=torch.get_num_threads(),
+    )
+    dtype = cost.numpy(force=True).dtype
+    path = path_masks(paths, closed.shape[1:])
+    history, on_path = (torch.from_numpy(mask.astype(dtype)) for mask in (closed, path))
+    return history, on_path, torch.from_numpy(path.any(axis=(1, 2))), *log
+
+
+def _empty_log(cost: Tensor, max_steps: int | None, logged: bool) -> tuple[Tensor, Tensor, Tensor]:
+    """Room for the longest possible search. Only the pages that a search writes ever take up memory."""
+    shape = len(cost), log_capacity(cost.shape[1:].numel(), max_steps) if logged else 0
+    return (
+        cost.new_empty(shape, dtype=torch.int32),
+        cost.new_empty(shape, dtype=torch.float64),
+        cost.new_empty(len(cost), dtype=torch.int64),
+    )
+
+
+@_search.register_fake
+def _(cost: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
+    *_, max_steps, _, logged = arguments
+    maps = cost.new_empty(cost.shape), cost.new_empty(cost.shape)
+    return *maps, cost.new_empty(len(cost), dtype=torch.bool), *_empty_log(cost, max_steps, logged)
+
+
+@torch.library.custom_op("daastar::search_backward", mutates_args=())
+def _search_backward(
+    upstream: Tensor,
+    cost: Tensor,
+    weights: Tensor,
+    goal: Tensor,
+    events: Tensor,
+    spent: Tensor,
+    count: Tensor,
+) -> tuple[Tensor, Tensor]:
+    arrays = (tensor.numpy(force=True) for tensor in (upstream, cost, goal))
+    log = Log(events.numpy(), spent.numpy(force=True), count.numpy())
+    grads = angular_gradient(*arrays, Weights(*weights.tolist()), log, torch.get_num_threads())  # type: ignore[call-arg]
+    return torch.from_numpy(grads[0]), torch.from_numpy(grads[1])
+
+
+@_search_backward.register_fake
+def _(upstream: Tensor, cost: Tensor, weights: Tensor, *_: Tensor) -> tuple[Tensor, Tensor]:
+    return cost.new_empty(cost.shape), weights.new_empty(3)
+
+
+def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
+    cost, weights, _, goal, *_ = inputs
+    ctx.save_for_backward(cost, weights, goal, *output[3:])
+    ctx.mark_non_differentiable(*output[1:])
+    ctx.set_materialize_grads(False)  # Or autograd would fill a gradient as large as the log with zeros.
+
+
+def _differentiate(ctx: Any, upstream: Tensor, *_: Tensor | None) -> tuple[Tensor | None, ...]:
+    return *_search_backward(upstream, *ctx.saved_tensors), *[None] * 9
+
+
+_search.register_autograd(_differentiate, setup_context=_save)

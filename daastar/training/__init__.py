@@ -1,0 +1,8 @@
+"""Training on Lightning."""
+
+from daastar.data.datamodule import ProblemData
+from daastar.training.callbacks import BestWeights
+from daastar.training.module import PlannerModule
+from daastar.training.run import train
+
+__all__ = ["BestWeights", "PlannerModule", "ProblemData", "train"]

@@ -1,0 +1,16 @@
+"""What training minimises."""
+
+from torch import Tensor
+
+LIKELY = 0.95  # TransPath learns only the cells at least this likely to be on the path.
+
+
+def path_loss(history: Tensor, reference: Tensor) -> Tensor:
+    """The mean L1 distance between the closed cells and the reference path's."""
+    return (history - reference).abs().mean()
+
+
+def probability_loss(predicted: Tensor, probability: Tensor, masked: bool) -> Tensor:
+    """TransPath's squared error; if `masked`, only where the prediction is under a half, as in DAA*-mask."""
+    error = (predicted - probability * (probability >= LIKELY)).square()
+    return (error * (predicted < 0.5) if masked else error).mean()

@@ -1,0 +1,192 @@
+"""A training run in a folder, set up from YAML configs and command-line overrides."""
+
+import hashlib
+import json
+import time
+import warnings
+from argparse import ArgumentError
+from collections.abc import Sequence
+from datetime import timedelta
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import pytorch_lightning as pl
+import yaml
+from pytorch_lightning.callbacks import ModelCheckpoint
+from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
+from pytorch_lightning.loggers import TensorBoardLogger
+from pytorch_lightning.utilities.exceptions import MisconfigurationException
+from pytorch_lightning.utilities.warnings import PossibleUserWarning
+
+from daastar.data.datamodule import ProblemData
+from daastar.errors import InputError
+from daastar.files import file_or_shipped, write_text
+from daastar.planner import weights
+from daastar.training.callbacks import BestWeights, WholeCheckpoints
+from daastar.training.module import PlannerModule
+
+CONFIG, LAST, WEIGHTS, SUMMARY = "config.yaml", "last.ckpt", "model.safetensors", "summary.json"
+TRAINER_DEFAULTS = {"default_root_dir": "runs/train", "devices": 1, "num_sanity_val_steps": 0}
+TRAINER_DEFAULTS |= {"log_every_n_steps": 10, "enable_model_summary": False}
+# Settings that do not change what a run learns.
+INCIDENTAL = {"ckpt_path", "data.num_workers", "trainer.default_root_dir", "trainer.enable_progress_bar"}
+
+
+def train(arguments: Sequence[str]) -> Path:
+    """Run `daastar train` with these arguments, and return the run's folder.
+
+    The same arguments again resume an unfinished run, and leave a finished one as it is.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", category=PossibleUserWarning
+        )  # advice on workers, which we need not
+        warnings.filterwarnings("ignore", "LightningCLI's args parameter|Checkpoint directory|.*LeafSpec")
+        try:
+            run = Run(_with_shipped_configs(arguments))
+        except (ArgumentError, MisconfigurationException, ValueError) as error:
+            raise InputError(" ".join(str(error).split())) from error
+        run.complete()
+    return run.folder
+
+
+class Run(LightningCLI):
+    """Train a planner. `--config` takes a YAML file or a shipped name; later arguments override it."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        self.best_weights = BestWeights()
+        super().__init__(
+            PlannerModule,
+            ProblemData,
+            args=arguments or ["--help"],
+            run=False,
+            seed_everything_default=0,
+            trainer_defaults=TRAINER_DEFAULTS,
+            save_config_callback=None,
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+            parser_kwargs={"prog": "daastar train", "description": self.__doc__, "exit_on_error": False},
+        )
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.config.trainer.default_root_dir)
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        for name in ("channels", "stride", "neighbors"):
+            parser.link_arguments("data.layout", f"model.{name}", attrgetter(name), apply_on="instantiate")
+        # Ours, since with Lightning's own the stored settings would override the command line.
+        parser.add_argument(
+            "--ckpt_path", type=str | None, help="go on from this last.ckpt under the settings now given"
+        )
+
+    def _parse_ckpt_path(self) -> None:
+        """Lightning would read the checkpoint's settings here."""
+
+    def instantiate_trainer(self, **overrides: Any) -> pl.Trainer:
+        given = self.config_init.trainer
+        last: dict[str, Any] = {
+            "dirpath": self.folder,
+            "filename": Path(LAST).stem,
+            "enable_version_counter": False,
+        }
+        savers = [ModelCheckpoint(**last, save_on_train_epoch_end=True)]
+        savers.append(ModelCheckpoint(**last, train_time_interval=timedelta(minutes=1)))  # for long epochs
+        overrides["callbacks"] = [self.best_weights, *_listed(given.callbacks)]
+        if given.enable_checkpointing is not False:
+            overrides["callbacks"] += savers
+        overrides["plugins"] = [WholeCheckpoints(), *_listed(given.plugins)]
+        if given.logger in (None, True):
+            overrides["logger"] = TensorBoardLogger(self.folder, "logs", version="", default_hp_metric=False)
+        return super().instantiate_trainer(**overrides)
+
+    def complete(self) -> None:
+        text = self.parser.dump(self.config, skip_none=False)
+        settings, trainer = _settings(text), self.trainer
+        checkpoint = self._starting_point(settings)
+        if (self.folder / SUMMARY).exists() and not self.config.ckpt_path:
+            return
+        self.datamodule.val_dataloader()  # Fail now, before the folder is claimed.
+        seed = settings.pop("seed_everything")
+        recipe = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
+        self.model.planner.about |= {"recipe": recipe, "seed": seed}
+        if trainer.is_global_zero:
+            (self.folder / SUMMARY).unlink(missing_ok=True)
+            write_text(self.folder / CONFIG, text)
+
+        began = time.perf_counter(), time.process_time()
+        trainer.fit(self.model, self.datamodule, ckpt_path=checkpoint)
+        trainer.save_checkpoint(self.folder / LAST, weights_only=False)
+        if self.best_weights.validated_step != trainer.global_step:
+            trainer.validate(self.model, self.datamodule, verbose=False)
+        if trainer.is_global_zero:
+            if not (self.folder / WEIGHTS).exists():  # Validation was switched off.
+                self.model.planner.save(self.folder / WEIGHTS)
+            summary = {"steps": trainer.global_step, "resumed": checkpoint is not None}
+            summary |= {
+                "seconds": time.perf_counter() - began[0],
+                "core_seconds": time.process_time() - began[1],
+            }
+            summary["best"] = self.best_weights.best(trainer)
+            write_text(self.folder / SUMMARY, json.dumps(summary, indent=1) + "\n")
+
+    def _starting_point(self, settings: dict[str, Any]) -> Path | None:
+        """The checkpoint to resume, if any. Refuses to train over another run's results."""
+        last, asked = self.folder / LAST, self.config.ckpt_path
+        if asked:
+            asked = last if asked == "last" else Path(asked)
+            if not asked.is_file():
+                raise InputError(f"{asked}: no such checkpoint")
+            self._check_resumable(asked)
+            if asked.resolve() == last.resolve():
+                return last
+        if not last.exists() and not (self.folder / WEIGHTS).exists():
+            return asked
+        stored = self.folder / CONFIG
+        earlier = _settings(stored.read_text(encoding="utf-8")) if stored.exists() else {}
+        changed = [name for name in settings if earlier.get(name) != settings[name]]
+        if changed or asked:
+            raise InputError(
+                f"{self.folder} holds another run (it differs in {', '.join(changed[:3]) or 'ckpt_path'}); "
+                "choose a new --trainer.default_root_dir, or go on with that run by --ckpt_path last"
+            )
+        if not last.exists():  # Killed between its first weights and its first checkpoint: it starts again.
+            if not (self.folder / SUMMARY).exists():
+                (self.folder / WEIGHTS).unlink()
+            return None
+        return last
+
+    def _check_resumable(self, file: Path) -> None:
+        stored = WholeCheckpoints().load_checkpoint(file)[weights.KEY]["settings"]
+        if stored != self.model.planner.description()["settings"]:
+            raise InputError(
+                f"{file} holds another method or network; pass the {CONFIG} beside it as --config"
+            )
+
+
+def _with_shipped_configs(arguments: Sequence[str]) -> list[str]:
+    words = [word for argument in arguments for word in _split_config_option(argument)]
+    return [
+        str(file_or_shipped(word, "configs", ".yaml")) if before in ("--config", "-c") else word
+        for before, word in zip(["", *words], words, strict=False)
+    ]
+
+
+def _split_config_option(argument: str) -> list[str]:
+    return argument.split("=", 1) if argument.startswith("--config=") else [argument]
+
+
+def _settings(config_text: str) -> dict[str, Any]:
+    """What decides a run's result, by dotted name."""
+    flat = {}
+    for group, values in yaml.safe_load(config_text).items():
+        nested = isinstance(values, dict)
+        flat |= {f"{group}.{name}": value for name, value in values.items()} if nested else {group: values}
+    if flat.get("data.path"):
+        flat["data.path"] = str(Path(flat["data.path"]).resolve())
+    return {name: value for name, value in flat.items() if name not in INCIDENTAL}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]

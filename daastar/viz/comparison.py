@@ -1,0 +1,89 @@
+"""A few problems of a table: the map, each learned cost, and each search against the reference."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from daastar.data.problems import Problems, ProblemSet
+from daastar.evaluation import Entrant, learned_costs, solve
+from daastar.files import written_whole
+from daastar.search.paths import PAD
+
+EXAMPLES = 6
+PATH, REFERENCE, CLOSED, WALL = "#d55e00", "#0072b2", (0.95, 0.8, 0.2, 0.55), "#333333"
+
+
+def draw_comparison(sets: Sequence[ProblemSet], entrants: Sequence[Entrant], file: Path) -> None:
+    """One column for each problem. They are spaced evenly through the data, not chosen by their results."""
+    learned = {entrant.name: entrant for entrant in reversed(entrants) if entrant.planner}
+    shown = [*[entrant for entrant in entrants if not entrant.planner][:1], *reversed(learned.values())]
+    examples = _examples(sets)
+    rows = 1 + len(shown) + len(learned)
+    figure = Figure(figsize=(1.7 * len(examples) + 0.4, 1.7 * rows + 0.6), layout="constrained")
+    grid = figure.subplots(rows, len(examples), squeeze=False, subplot_kw={"xticks": [], "yticks": []})
+    for (family, problem), column in zip(examples, grid.T, strict=True):
+        column[0].set_title(family, fontsize=9, parse_math=False)
+        panels, labels = iter(column), ["map"]
+        _draw_map(next(panels), problem)
+        for entrant in shown:
+            if entrant.planner:
+                cost = np.ma.masked_where(~problem.free[0], learned_costs(problem, entrant)[0])
+                panel = next(panels)
+                panel.set_facecolor(WALL)
+                panel.imshow(cost, interpolation="nearest")
+                labels.append("learned cost")
+            _draw_search(next(panels), problem, entrant)
+            labels.append(entrant.name)
+    for panel, label in zip(grid[:, 0], labels, strict=True):
+        panel.set_ylabel(label, fontsize=9, parse_math=False)
+    keys = [Line2D([], [], color=REFERENCE, label="reference"), Line2D([], [], color=PATH, label="planned")]
+    keys += [
+        Line2D([], [], color="black", marker=mark, ls="", label=end)
+        for mark, end in (("o", "start"), ("*", "goal"))
+    ]
+    figure.legend(
+        handles=[*keys, Patch(color=CLOSED, label="closed")],
+        loc="outside lower center",
+        ncols=5,
+        frameon=False,
+    )
+    with written_whole(file) as scratch:
+        figure.savefig(scratch, format=file.suffix[1:], dpi=100)
+
+
+def _examples(sets: Sequence[ProblemSet]) -> list[tuple[str, Problems]]:
+    firsts = np.cumsum([0, *map(len, sets)])
+    places = np.unique(((np.arange(EXAMPLES) + 0.5) / EXAMPLES * firsts[-1]).astype(int))
+    owners = np.searchsorted(firsts, places, side="right") - 1
+    return [
+        (sets[owner].family, sets[owner].take(np.array([place - firsts[owner]])))
+        for owner, place in zip(owners, places, strict=True)
+    ]
+
+
+def _draw_map(panel: Axes, problem: Problems) -> None:
+    height, width = problem.layout.grid_shape
+    picture, extent = problem.image[0].transpose(1, 2, 0), (-0.5, width - 0.5, height - 0.5, -0.5)
+    panel.imshow(picture, cmap="gray", vmin=-64, vmax=255, extent=extent, interpolation="nearest")
+    _draw_path(panel, problem.reference[0], REFERENCE)
+    for point, mark in ((problem.start[0], "o"), (problem.goal[0], "*")):
+        panel.plot(
+            *point[::-1], marker=mark, color="black", mec="white", mew=0.4, ms=7, zorder=3, clip_on=False
+        )
+
+
+def _draw_search(panel: Axes, problem: Problems, entrant: Entrant) -> None:
+    paths, closed = solve(problem, entrant)
+    _draw_map(panel, problem)
+    panel.imshow(closed[0, ..., None] * CLOSED, interpolation="nearest")
+    _draw_path(panel, paths[0], PATH)
+
+
+def _draw_path(panel: Axes, path: np.ndarray, colour: str) -> None:
+    rows, cols = path[path[:, 0] != PAD].T
+    panel.plot(cols, rows, color=colour, linewidth=1.5)
