@@ -64,12 +64,7 @@ class Rows(ABC):
     def __init__(self, path: Path, name: str, shape: tuple[int, ...], dtype: np.dtype, room: int) -> None:
         """`room` is the most bytes that the file can hold for this array."""
         self.path, self.name, self.shape, self.dtype = path, name, shape, dtype
-        if dtype.hasobject:
-            raise BadContent(
-                f"{name} holds pickled objects, which are never loaded; save it as plain numbers"
-            )
-        if dtype.kind not in "biuf" or not shape or min(shape[1:], default=1) < 1 or shape[0] < 0:
-            raise BadContent(f"{name} is not an array of numbers: it is {dtype} of shape {shape}")
+        _check_numeric(name, shape, dtype)
         self.row_bytes = math.prod(shape[1:]) * dtype.itemsize
         if self.row_bytes * shape[0] > room:
             raise EOFError(f"{name} declares the shape {shape}, which is more than the file holds")
@@ -155,10 +150,7 @@ class NpyRows(Rows):
     def __init__(self, path: Path, member: str | None = None) -> None:
         self.path, self._member = path.absolute(), member
         with reading(path), self._open() as file:
-            version = np.lib.format.read_magic(file)
-            formats = np.lib.format
-            header = formats.read_array_header_1_0 if version == (1, 0) else formats.read_array_header_2_0
-            shape, self._fortran, dtype = header(file)
+            shape, self._fortran, dtype = _read_header(file)
             self._header_bytes = file.tell()
             first, size, stored = _locate(path, member) if member else (0, path.stat().st_size, True)
             super().__init__(self.path, member or "the array", shape, dtype, size - self._header_bytes)
@@ -193,17 +185,48 @@ class NpyRows(Rows):
             with self.path.open("rb") as file:
                 yield file
             return
-        with zipfile.ZipFile(self.path) as archive:
-            if f"{self._member}.npy" not in archive.namelist():
-                raise BadContent(f"it has no array named {self._member}, which this format needs")
-            with archive.open(f"{self._member}.npy") as member:
-                yield member
+        with zipfile.ZipFile(self.path) as archive, _open_member(archive, self._member) as member:
+            yield member
 
 
 def member_names(path: Path) -> list[str]:
     """The names of an `.npz` file's arrays."""
     with reading(path), zipfile.ZipFile(path) as archive:
         return [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
+
+
+def read_small_npz(path: Path, *names: str) -> list[np.ndarray]:
+    """Whole arrays, for a format of thousands of small files."""
+    arrays = []
+    with reading(path), zipfile.ZipFile(path) as archive:
+        for name in names:
+            with _open_member(archive, name) as file:
+                shape, fortran, dtype = _read_header(file)
+                _check_numeric(name, shape, dtype)
+                if math.prod(shape) * dtype.itemsize > MAX_ROW_BYTES:
+                    raise BadContent(f"{name}, {shape}, is over the limit of {MAX_ROW_BYTES >> 20} MB")
+                flat = np.frombuffer(file.read(math.prod(shape) * dtype.itemsize), dtype)
+                arrays.append(flat.reshape(shape, order="F" if fortran else "C"))
+    return arrays
+
+
+def _open_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
+    if f"{name}.npy" not in archive.namelist():
+        raise BadContent(f"it has no array named {name}, which this format needs")
+    return archive.open(f"{name}.npy")
+
+
+def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """The shape, whether the order is Fortran's, and the type."""
+    npy = np.lib.format
+    return (npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0)(file)
+
+
+def _check_numeric(name: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
+    if dtype.hasobject:
+        raise BadContent(f"{name} holds pickled objects, which are never loaded; save it as plain numbers")
+    if dtype.kind not in "biuf" or not shape or min(shape[1:], default=1) < 1 or shape[0] < 0:
+        raise BadContent(f"{name} is not an array of numbers: it is {dtype} of shape {shape}")
 
 
 def _locate(path: Path, member: str) -> tuple[int, int, bool]:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from daastar.data.problems import Split
-from daastar.errors import InputError
 
 VALIDATION_SHARE = 0.12
 
@@ -20,9 +19,6 @@ def videos_in_split(videos: Sequence[Video], split: Split, holdout: str | None) 
     whole videos from the rest, so that choosing a checkpoint never looks at the test set.
     """
     sizes = Counter(videos)
-    scenes = sorted({scene for scene, _ in sizes})
-    if holdout is not None and holdout not in scenes:
-        raise InputError(f"there is no scene {holdout!r} to hold out; the scenes are {', '.join(scenes)}")
     test = {video for video in sizes if (video[1] == 0 if holdout is None else video[0] == holdout)}
     rest = {video: size for video, size in sizes.items() if video not in test}
     val = _validation_videos(rest)

@@ -35,3 +35,8 @@ def _move_numbers(one_hot: np.ndarray) -> np.ndarray:
     """An argmax over the channels, several times faster."""
     numbers = np.arange(len(MOVES), dtype=np.uint8)[:, None, None]
     return ((one_hot[:, :, 0] != 0) * numbers).max(axis=1)
+
+
+def read_maps(path: Path, split: Split) -> np.ndarray:
+    """(N, H, W) bool: a split's maps alone."""
+    return NpyRows(path, f"arr_{4 * SPLITS.index(split)}").expect(None, None, None).load() != 0

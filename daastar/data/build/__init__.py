@@ -1,0 +1,1 @@
+"""The recipes behind `daastar data build`."""

@@ -1,0 +1,81 @@
+"""Aug-TMPD (Kirilenko et al. 2023): one folder of `.npy` files for each split, in which 1 is blocked."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from daastar.data.arrays import NpyRows, Rows, marked_cells, mask_image, reading
+from daastar.data.labels import shortest_paths
+from daastar.data.problems import Layout, ProblemSet, Split
+from daastar.data.sets import PathSet
+from daastar.data.walks import order_masks, unpad
+from daastar.errors import InputError
+
+LIKELY = 0.95
+BLOCK_CELLS = 1 << 20
+
+
+def read(folder: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
+    """Opening takes one pass over the split, to find the reference paths and drop the tasks without one."""
+    folder /= split
+    if not folder.is_dir():
+        return []
+    maps = NpyRows(folder / "maps.npy").expect(None, 1, None, None)
+    starts, goals, focal = (
+        NpyRows(folder / f"{name}.npy").expect(*maps.shape) for name in ("starts", "goals", "focal")
+    )
+    count, _, height, width = maps.shape
+    size = max(1, BLOCK_CELLS // (height * width))
+    start, goal = starts.load(marked_cells), goals.load(marked_cells)
+    if stored := _path_files(folder, maps):
+        find, masks = order_masks, (block for part in stored for block in part.blocks(size))
+    else:
+        find, masks = _likely_paths, _likely_cells(maps, focal, size)
+    found, first = [unpad(np.empty((0, 0, 2)))], 0
+    with reading(folder):
+        for block in masks:
+            found.append(unpad(find(block, start[first:][: len(block)], goal[first:][: len(block)])))
+            first += len(block)
+    return [
+        PathSet(
+            folder,
+            "aug-tmpd",
+            Layout((1, height, width), (height, width), neighbors=8, corner_cutting=True),
+            maps.column(_free_image),
+            tasks=np.ones(count, np.int32),
+            lengths=np.concatenate([block["lengths"] for block in found]),
+            cells=np.concatenate([block["cells"] for block in found]),
+            probability=focal.column(_probability),
+        )
+    ]
+
+
+def _path_files(folder: Path, maps: Rows) -> list[Rows]:
+    parts = sorted(folder.glob("dijkstra_part*.npy"), key=lambda file: (len(file.name), file.name))
+    files = list(folder.glob("dijkstra.npy")) or parts
+    stored = [NpyRows(file).expect(None, *maps.shape[2:]) for file in files]
+    if stored and (total := sum(map(len, stored))) != len(maps):
+        raise InputError(
+            f"{folder}: its dijkstra files hold {total} paths for {len(maps)} maps; is one missing?"
+        )
+    return stored
+
+
+def _likely_cells(maps: Rows, focal: Rows, size: int) -> Iterator[np.ndarray]:
+    for blocked, probability in zip(maps.blocks(size), focal.blocks(size), strict=True):
+        yield (probability[:, 0] >= LIKELY) & (blocked[:, 0] == 0)
+
+
+def _likely_paths(masks: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.ndarray:
+    for ends in (start, goal):
+        masks[np.arange(len(masks)), *ends.T] = True
+    return shortest_paths(masks, start, goal, unit_steps=False)[0]
+
+
+def _free_image(blocked: np.ndarray) -> np.ndarray:
+    return mask_image(blocked == 0)
+
+
+def _probability(focal: np.ndarray) -> np.ndarray:
+    return focal[:, 0].astype(np.float32)

@@ -1,0 +1,137 @@
+"""The Stanford Drone Dataset (Robicquet et al. 2016): raw, and as processed by Yonetani et al. 2021."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from daastar.data.arrays import MAX_RESIDENT_BYTES, BadContent, marked_cells, read_small_npz, reading
+from daastar.data.formats.games import rgb_images
+from daastar.data.problems import Layout, ProblemSet, Split
+from daastar.data.scenes import Video, videos_in_split
+from daastar.data.sets import PathSet
+from daastar.data.tracks import Cropping, Sample, check_on_image, sample_columns
+from daastar.data.walks import order_masks, unpad
+from daastar.errors import InputError
+from daastar.maps.images import read_rgb
+
+MAX_FRAMES = 300
+IMAGE, ANNOTATIONS, SAMPLES = "reference.jpg", "annotations.txt", "*.npz"
+
+
+def video_files(folder: Path, pattern: str) -> list[tuple[Video, Path]]:
+    """The files `<scene>/video<k>/<pattern>`, which the raw download keeps under `annotations`."""
+    roots = (folder, folder / "annotations")
+    return sorted(
+        ((file.parts[-3], int(match[1])), file)
+        for root in roots
+        for file in root.glob(f"*/video*/{pattern}")
+        if (match := re.fullmatch(r"video(\d+)", file.parent.name)) and not file.name.startswith(".")
+    )
+
+
+def read_processed(folder: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
+    found = video_files(folder, SAMPLES)
+    wanted = videos_in_split([video for video, _ in found], split, holdout)
+    samples = [_read_sample(file) for (_, file), keep in zip(found, wanted, strict=True) if keep]
+    if not samples:
+        return []
+    if len({sample[0].shape for sample in samples}) > 1:
+        raise InputError(f"{folder}: its samples differ in size")
+    image, masks, start, goal = map(np.concatenate, zip(*samples, strict=True))
+    paths = unpad(order_masks(masks, start, goal))
+    if broken := np.count_nonzero(paths["lengths"] == 0):
+        warnings.warn(f"{folder}: left out {broken} samples whose track does not join its ends", stacklevel=2)
+    layout = Layout(image.shape[1:], masks.shape[1:], neighbors=4)
+    return [PathSet(folder, "sdd", layout, image, np.ones(len(image), int), paths["lengths"], paths["cells"])]
+
+
+def _read_sample(file: Path) -> tuple[np.ndarray, ...]:
+    with reading(file):
+        image, track, start, goal = read_small_npz(file, "image", "traj_image", "start_image", "goal_image")
+        if (
+            track.ndim != 2
+            or image.shape != (*track.shape, 3)
+            or not track.shape == start.shape == goal.shape
+        ):
+            raise BadContent(
+                "a sample needs an (H, W, 3) image, and (H, W) marks of its track, start and goal"
+            )
+        return rgb_images(image[None]), track[None] != 0, marked_cells(start[None]), marked_cells(goal[None])
+
+
+def processed_scenes(folder: Path) -> list[str]:
+    return sorted({scene for (scene, _), _ in video_files(folder, SAMPLES)})
+
+
+def read_raw(source: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
+    """Crops every track anew; `daastar data build sdd` does that once."""
+    cut = list(cut_videos(source))
+    columns = sample_columns([sample for _, samples in cut for sample in samples])
+    image, tasks, lengths, cells = (columns[name] for name in ("image", "tasks", "lengths", "cells"))
+    whole = PathSet(source, "sdd-rebuilt", Cropping().layout, image, tasks, lengths, cells)
+    return whole.on_images(
+        videos_in_split([video for video, samples in cut for _ in samples], split, holdout)
+    )
+
+
+def raw_scenes(source: Path) -> list[str]:
+    return sorted({scene for (scene, _), _ in cut_videos(source)})
+
+
+def cut_videos(
+    source: Path, tracks: dict[Video, list[np.ndarray]] | None = None
+) -> Iterator[tuple[Video, list[Sample]]]:
+    """The samples of each video that has any, from the raw annotations or from the given tracks."""
+    empty = True
+    with _unpacked(source) as (folder, shown):
+        annotations = {} if tracks is not None else dict(video_files(folder, ANNOTATIONS))
+        images = dict(video_files(folder, IMAGE))
+        for video in sorted(annotations if tracks is None else tracks):
+            name = f"{video[0]}/video{video[1]}"
+            if video not in images:
+                raise InputError(f"{source} lacks {name}/{IMAGE}, the image that those tracks lie on")
+            image = read_rgb(images[video])
+            lines = (
+                tracks[video] if tracks else _read_annotations(annotations[video], shown(annotations[video]))
+            )
+            for line in lines:
+                check_on_image(line, image, f"a track of {name}")
+            if samples := Cropping().samples(image, lines):
+                empty = False
+                yield video, samples
+    if empty:
+        raise InputError(f"{source} has no <scene>/video<k>/{ANNOTATIONS} with a track long enough to use")
+
+
+def _read_annotations(file: Path, shown: Path) -> list[np.ndarray]:
+    """The (x, y) box centres of each stretch of consecutive frames in which a track is not lost."""
+    if not file.stat().st_size:
+        return []
+    with reading(shown):
+        rows = np.loadtxt(file, usecols=range(7), ndmin=2, encoding="utf-8-sig")
+    rows = rows[rows[:, 6] == 0]
+    rows = rows[np.lexsort((rows[:, 5], rows[:, 0]))]
+    breaks = np.flatnonzero((np.diff(rows[:, 0]) != 0) | (np.diff(rows[:, 5]) != 1)) + 1
+    stretches = np.split((rows[:, 1:3] + rows[:, 3:5]) / 2, breaks)
+    return [stretch[:MAX_FRAMES] for stretch in stretches if len(stretch)]
+
+
+@contextmanager
+def _unpacked(source: Path) -> Iterator[tuple[Path, Callable[[Path], Path]]]:
+    """The raw layout as a folder, and the name under which a user knows each of its files."""
+    if source.is_dir():
+        yield source, Path
+        return
+    with TemporaryDirectory() as folder:
+        with reading(source), zipfile.ZipFile(source) as archive:
+            members = [entry for entry in archive.infolist() if entry.filename.endswith((IMAGE, ANNOTATIONS))]
+            if sum(entry.file_size for entry in members) > MAX_RESIDENT_BYTES:
+                raise BadContent(f"it unpacks to over {MAX_RESIDENT_BYTES >> 30} GB; unzip it first")
+            archive.extractall(folder, members)
+        yield Path(folder), lambda file: source / file.relative_to(folder)

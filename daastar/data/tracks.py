@@ -1,0 +1,71 @@
+"""The Stanford Drone Dataset recipe: a track on a large image becomes a problem on a small crop."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from daastar.data.problems import Layout
+from daastar.data.walks import trace, unpad
+from daastar.errors import InputError
+from daastar.search.paths import pad_paths
+
+Sample = tuple[np.ndarray, np.ndarray]  # an (H, W, 3) image and its (n, 2) path
+
+
+@dataclass(frozen=True)
+class Cropping:
+    size: int = 64  # cells along the side of a problem
+    margin: int = 50  # pixels around the track
+    min_extent: int = 128  # pixels; a track that stays within this is dropped
+
+    def __post_init__(self) -> None:
+        if not 4 <= self.size <= 1024 or not 0 <= self.margin <= 4096:
+            raise InputError("a crop's size must be from 4 to 1024 cells, and its margin at most 4096 pixels")
+
+    @property
+    def layout(self) -> Layout:
+        return Layout((3, self.size, self.size), (self.size, self.size), neighbors=4)
+
+    def samples(self, image: np.ndarray, tracks: Iterable[np.ndarray]) -> list[Sample]:
+        """A crop and a path for each (n, 2) track of (x, y) pixels that goes somewhere."""
+        return [self._sample(image, track[:, ::-1]) for track in tracks if self._travels(track)]
+
+    def _travels(self, track: np.ndarray) -> bool:
+        direct, walked = abs(track[-1] - track[0]).sum(), abs(np.diff(track, axis=0)).sum()
+        return np.ptp(track, axis=0).max() > self.min_extent and direct > walked / 2
+
+    def _sample(self, image: np.ndarray, points: np.ndarray) -> Sample:
+        low, high = points.min(axis=0), points.max(axis=0)
+        side = int(np.ceil((high - low).max())) + 2 * self.margin
+        corner = np.round((low + high - side) / 2).astype(int)
+        (top, left), (bottom, right) = np.maximum(corner, 0), np.minimum(corner + side, image.shape[:2])
+        crop = np.zeros((side, side, 3), np.uint8)  # Black where the square overhangs the image.
+        crop[top - corner[0] : bottom - corner[0], left - corner[1] : right - corner[1]] = image[
+            top:bottom, left:right
+        ]
+        cells = np.clip((points - corner) * self.size // side, 0, self.size - 1).astype(int)
+        return cv2.resize(crop, (self.size, self.size), interpolation=cv2.INTER_AREA), trace(
+            cells, neighbors=4
+        )
+
+
+def check_on_image(points: np.ndarray, image: np.ndarray, name: str) -> None:
+    """Refuse (x, y) points that are off the image, the usual sign of other units or swapped axes."""
+    height, width = image.shape[:2]
+    off = ~((points >= 0) & (points <= (width, height))).all(axis=1)
+    if off.any():
+        x, y = points[off.argmax()]
+        raise InputError(
+            f"{name}: x = {x:g}, y = {y:g} is off the image, which is {width} wide and {height} high"
+        )
+
+
+def sample_columns(samples: list[Sample]) -> dict[str, np.ndarray]:
+    images, paths = zip(*samples, strict=True)
+    return {
+        "image": np.stack(images).transpose(0, 3, 1, 2).copy(),
+        "tasks": np.ones(len(samples), np.int32),
+        **unpad(pad_paths(paths)),
+    }
