@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from daastar.errors import InputError
-from daastar.search.best_first import Method, Workspace, ancestry, best_first, forget, make_workspace
+from daastar.search.best_first import Method, best_first
 from daastar.search.compiled import inlined, kernel, run_threaded
 from daastar.search.fields import cost_to_go_batch
 from daastar.search.frontier import NONE
@@ -14,6 +14,7 @@ from daastar.search.grid import flat_points, plain
 from daastar.search.lattice import FLOAT_STEPS, Lattice, free_moves, grid_distance, locate, make_lattice
 from daastar.search.lines import draw_lines
 from daastar.search.paths import PAD, Searched, join_paths
+from daastar.search.workspace import Workspace, ancestry, forget, make_workspace
 
 BASELINES = {
     "astar": Method(euclidean=True),
@@ -87,7 +88,14 @@ def _search_batch(
 
     def search_share(first: int, stop: int) -> None:
         parts[first] = batch_kernel(
-            first, stop, lattice, free.reshape(flat), *ends, closed.reshape(flat), *settings
+            first,
+            stop,
+            lattice,
+            free.reshape(flat),
+            *ends,
+            closed.reshape(flat),
+            make_workspace(flat[1]),
+            *settings,
         )
 
     run_threaded(search_share, len(free))
@@ -114,7 +122,7 @@ def _record(
     for i in range(len(cells)):
         _, paths[problem, i, 0], paths[problem, i, 1] = locate(lattice, cells[i])
     for i in range(count):
-        closed[work.closed[i]] = True
+        closed[work.visited[i]] = True
     forget(work, count)
     return paths
 
@@ -128,9 +136,10 @@ def _baseline_batch(
     start: np.ndarray,
     goal: np.ndarray,
     closed: np.ndarray,
+    work: Workspace,
     method: Method,
 ) -> np.ndarray:
-    work, paths = make_workspace(free.shape[1]), np.full((stop - first, 1, 2), PAD, np.int32)
+    paths = np.full((stop - first, 1, 2), PAD, np.int32)
     uniform = np.empty(0, np.float32)
     for n in range(first, stop):
         count = best_first(lattice, free[n], uniform, 1.0, method, start[n], goal[n], work)
@@ -147,10 +156,11 @@ def _focal_batch(
     start: np.ndarray,
     goal: np.ndarray,
     closed: np.ndarray,
+    work: Workspace,
     probability: np.ndarray,
     bound: float,
 ) -> np.ndarray:
-    work, paths = make_workspace(free.shape[1]), np.full((stop - first, 1, 2), PAD, np.int32)
+    paths = np.full((stop - first, 1, 2), PAD, np.int32)
     for n in range(first, stop):
         count = _focal(lattice, free[n], probability[n], bound, start[n], goal[n], work)
         paths = _record(lattice, work, count, goal[n], closed[n], paths, n - first)
@@ -168,7 +178,7 @@ def _focal(
     work: Workspace,
 ) -> int:
     """Each step reads the whole open list: it is short, and the choice has two criteria."""
-    spent, parent, closed = work
+    spent, parent, closed, _ = work
     _, goal_row, goal_col = locate(lattice, goal)
     opened, estimate = np.empty(len(free), np.int64), np.empty(len(free))
     spent[start], parent[start], opened[0], estimate[start] = 0.0, NONE, start, 0.0

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from numbers import Real
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from daastar.errors import InputError
 from daastar.search import waypoints
-from daastar.search.best_first import Method, Workspace, kernel_costs, make_workspace, route
+from daastar.search.best_first import Method, best_first
 from daastar.search.bitmap import pack
 from daastar.search.clearance import room_for
 from daastar.search.compiled import run_threaded
@@ -18,7 +19,10 @@ from daastar.search.fields import compute_fields
 from daastar.search.grid import check_point, read_grid, size_text
 from daastar.search.jump import jump_search
 from daastar.search.lattice import make_lattice
+from daastar.search.lines import draw_lines
 from daastar.search.plan import Plan
+from daastar.search.wavefront import band_width, wavefront_path
+from daastar.search.workspace import Workspace, make_workspace, take_path
 
 Point = Sequence[int] | np.ndarray
 
@@ -99,7 +103,8 @@ class PreparedMap:
             self._grid = self._grid._replace(free=room_for(self._grid.free, radius))
         self.free = free = self._grid.free  # True where the robot's centre may be
         self._lattice = make_lattice(free.shape, neighbors, corner_cutting)
-        self._bitmap = pack(free) if free.ndim == 2 and self._grid.cost is None else None
+        self._bitmap = pack(free) if free.ndim == 2 and not self._grid.cost.size else None
+        self._band = band_width(self._grid)
         self._workspaces: list[Workspace] = []
 
     def find_path(
@@ -117,7 +122,7 @@ class PreparedMap:
         cells, length, closed = jump_search(
             *self._bitmap, *start, *goal, lattice.diagonal, lattice.corner_cutting
         )
-        return Plan(length < math.inf, cells, length * self._grid.dearest, closed)
+        return Plan(length < math.inf, cells, length * self._grid.unit, closed)
 
     def find_paths(
         self,
@@ -132,8 +137,7 @@ class PreparedMap:
 
     def cost_to_go(self, goal: Point) -> np.ndarray:
         """The least cost from every cell to `goal`; inf where there is no path."""
-        flat_goal = np.ravel_multi_index(self._check("goal", goal), self.free.shape)
-        return compute_fields(self._grid, self._lattice, np.array([flat_goal]))
+        return compute_fields(self._grid, self._lattice, [self._flat(self._check("goal", goal))])
 
     def prune(self, plan: Plan) -> np.ndarray:
         """(n, ndim) cells of `plan` that straight lines join, clear of obstacles and at no more cost."""
@@ -159,20 +163,43 @@ class PreparedMap:
         self, start: tuple[int, ...], goal: tuple[int, ...], bound: float, any_angle: bool, trace: bool
     ) -> Plan:
         grid, free = self._grid, self.free
-        if any_angle and grid.cost is not None:
+        if any_angle and grid.cost.size:
             raise InputError(
                 "any-angle paths need a mask, but this map's cells differ in cost: prune the path instead"
             )
-        cost, dearest, unit = kernel_costs(grid)
-        method = Method(bound * (grid.cheapest / unit), any_angle, any_angle)
+        lattice, cost, source, target = self._lattice, grid.cost.ravel(), self._flat(start), self._flat(goal)
         idle = _idle_workspaces if free.size <= SHARED_WORKSPACE_CELLS else self._workspaces
         work = _take_workspace(idle, free.size)
-        cells, corners, spent, count = route(
-            self._lattice, free.ravel(), cost, dearest, method, start, goal, work
-        )
-        closed = np.column_stack(np.unravel_index(work.closed[:count], free.shape)) if trace else None
+        if self._band is None or bound > 1 or any_angle or trace:
+            method = Method(bound * grid.cheapest, any_angle, any_angle)
+            expanded = best_first(lattice, free.ravel(), cost, grid.dearest, method, source, target, work)
+            cells, spent = take_path(lattice, cost, target, work, expanded, free.ndim)
+        else:
+            cells, spent, expanded = wavefront_path(
+                tuple(lattice),
+                free.ravel(),
+                cost,
+                grid.dearest,
+                grid.cheapest,
+                self._band,
+                source,
+                target,
+                tuple(work),
+                free.ndim,
+            )
+        plan = Plan(spent < math.inf, cells, spent * grid.unit, expanded)
+        if trace:
+            plan.closed = self._coordinates(work.visited[:expanded])
         idle.append(work)
-        return Plan(spent < math.inf, cells, spent * unit, count, closed, corners if any_angle else None)
+        if any_angle:
+            plan.corners, plan.cells = cells, self._coordinates(draw_lines(lattice, cells @ free.strides))
+        return plan
+
+    def _flat(self, cell: tuple[int, ...]) -> int:
+        return sum(map(mul, cell, self.free.strides))
+
+    def _coordinates(self, flat: np.ndarray) -> np.ndarray:
+        return np.column_stack(np.unravel_index(flat, self.free.shape))
 
 
 def _take_workspace(idle: list[Workspace], cells: int) -> Workspace:

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from daastar.search.best_first import Method, best_first, forget, kernel_costs, make_workspace
-from daastar.search.compiled import kernel, run_threaded
+from daastar.search.best_first import Method, best_first
+from daastar.search.compiled import run_threaded
 from daastar.search.frontier import NONE
 from daastar.search.grid import Grid, flat_points, read_grid
 from daastar.search.lattice import EXACT_STEPS, UNIT_STEPS, Lattice, make_lattice
+from daastar.search.wavefront import band_width, wavefront
+from daastar.search.workspace import Workspace, make_lists
 
 
 def cost_to_go_batch(
@@ -26,44 +28,23 @@ def cost_to_go_batch(
     grids = read_grid(cost_or_passable, batched=True)
     lengths = UNIT_STEPS if unit_steps else EXACT_STEPS
     lattice = make_lattice(grids.free.shape[1:], neighbors, corner_cutting, lengths)
-    return compute_fields(grids, lattice, flat_points("goal", goal, grids.free))
+    return compute_fields(grids, lattice, flat_points("goal", goal, grids.free).tolist())
 
 
-def compute_fields(grids: Grid, lattice: Lattice, goals: np.ndarray) -> np.ndarray:
-    """One field for each flat index in `goals`, and as many maps in `grids`."""
-    count = len(goals)
-    free, fields = grids.free.reshape(count, -1), np.full(grids.free.shape, np.inf)
-    costs, dearest, unit = kernel_costs(grids)
-    run_threaded(
-        _fill_fields,
-        count,
-        lattice,
-        free,
-        costs.reshape(count, -1),
-        dearest,
-        Method(greed=0.0),
-        goals,
-        fields.reshape(count, -1),
-    )
-    fields *= unit
-    return fields
+def compute_fields(grids: Grid, lattice: Lattice, goals: list[int]) -> np.ndarray:
+    """One field for each flat index in `goals`, on as many maps in `grids`."""
+    count, band = len(goals), band_width(grids)
+    fields = np.full(grids.free.shape, np.inf)
+    free, cost, spent = (array.reshape(count, -1) for array in (grids.free, grids.cost, fields))
 
+    def fill(first: int, stop: int) -> None:
+        scratch = make_lists(free.shape[1])
+        for n in range(first, stop):
+            problem, work = (lattice, free[n], cost[n], grids.dearest), Workspace(spent[n], *scratch)
+            if band is None:
+                best_first(*problem, Method(greed=0.0), goals[n], NONE, work)
+            else:
+                wavefront(*problem, 0.0, band, goals[n], NONE, work)
 
-@kernel
-def _fill_fields(
-    first: int,
-    stop: int,
-    lattice: Lattice,
-    free: np.ndarray,
-    cost: np.ndarray,
-    dearest: float,
-    method: Method,
-    goal: np.ndarray,
-    fields: np.ndarray,
-) -> None:
-    work = make_workspace(free.shape[1])
-    for n in range(first, stop):
-        count = best_first(lattice, free[n], cost[n], dearest, method, goal[n], np.int64(NONE), work)
-        for i in range(count):
-            fields[n, work.closed[i]] = -work.spent[work.closed[i]]
-        forget(work, count)
+    run_threaded(fill, count)
+    return np.multiply(np.abs(fields, out=fields), grids.unit, out=fields)

@@ -10,17 +10,21 @@ from numpy.typing import ArrayLike, DTypeLike
 from daastar.errors import InputError
 from daastar.search.compiled import kernel
 
-MAX_CELLS = 2**28  # 16,384², or 645³; a search takes up to 17 bytes for each
+MAX_CELLS = 2**28  # 16,384², or 645³; a search takes up to 18 bytes for each
 MAX_SIDE = 2**20
 MAX_COST = 1e250  # no path's cost can overflow
 WHAT_IS_FREE = "True or a positive cost is free; False, 0 and inf are blocked"
 
 
+UNIFORM = np.empty(0, np.float32)  # in place of the costs, where every free cell costs the same
+
+
 class Grid(NamedTuple):
     free: np.ndarray  # bool
-    cost: np.ndarray | None = None  # float32 or float64, meaningful where free; None if they are all alike
+    cost: np.ndarray = UNIFORM  # float32 or float64, meaningful where free
     cheapest: float = 1.0  # over the free cells
     dearest: float = 1.0
+    unit: float = 1.0  # of all these: a uniform grid is searched as a mask, and the result scaled
 
 
 def plain(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
@@ -43,11 +47,13 @@ def read_grid(grid: ArrayLike, batched: bool = False, copy: bool = False) -> Gri
     check_size(values.shape[batched:])
     if values.dtype.kind == "b":
         return Grid(plain(values, np.bool_))
-    cost = plain(values, np.float32 if np.can_cast(values.dtype, np.float32) else np.float64)
+    cost = plain(
+        values, np.float32 if values.itemsize <= (4 if values.dtype.kind == "f" else 2) else np.float64
+    )
     free, extremes = np.empty(cost.shape, bool), np.empty(3, cost.dtype)
     extremes[0] = np.inf
     bits = np.int32 if cost.itemsize == 4 else np.int64
-    if not _survey(cost.reshape(-1).view(bits), free.reshape(-1), extremes.view(bits)):
+    if not _survey(cost.ravel().view(bits), free.ravel(), extremes.view(bits)):
         cell = _first(~(cost >= 0))
         raise InputError(f"the cost of cell {cell} is {values[cell]}, but {WHAT_IS_FREE}")
     cheapest, dearest, greatest = extremes.tolist()
@@ -57,7 +63,7 @@ def read_grid(grid: ArrayLike, batched: bool = False, copy: bool = False) -> Gri
         raise InputError(
             f"the cost of cell {_first(cost == dearest)} is {dearest}, too extreme to add up: use inf for a wall"
         )
-    return Grid(free, cost if cheapest < dearest else None, cheapest, dearest)
+    return Grid(free, cost, cheapest, dearest) if cheapest < dearest else Grid(free, unit=dearest)
 
 
 @kernel

@@ -18,6 +18,7 @@ SQRT2, SQRT3 = (round(math.sqrt(axes) * 2**32) / 2**32 for axes in (2, 3))
 EXACT_STEPS = (1.0, SQRT2, SQRT3)  # the length of a move along one, two and three axes
 FLOAT_STEPS = (1.0, math.sqrt(2), math.sqrt(3))  # rounding decides ties, as in the published baselines
 UNIT_STEPS = (1.0, 1.0, 1.0)
+LONGEST_MOVE = 1.75  # √3, and a margin for rounding
 
 MOVE = np.dtype(
     [("z", "i4"), ("row", "i4"), ("col", "i4"), ("offset", "i4"), ("needs", "i8"), ("length", "f8")]
@@ -66,10 +67,16 @@ def make_lattice(
 
 
 @inlined
+def _divide(number: int, divisor: int) -> int:
+    """Quicker than `//`, which allows for negative and 64-bit numbers."""
+    return np.int64(np.uint32(number) // np.uint32(divisor))
+
+
+@inlined
 def locate(lattice: Lattice, cell: int) -> tuple[int, int, int]:
-    line = np.uint32(cell) // np.uint32(lattice.width)
-    z = line // np.uint32(lattice.height)
-    return np.int64(z), np.int64(line - z * lattice.height), np.int64(cell - line * lattice.width)  # type: ignore
+    line = _divide(cell, lattice.width)
+    z = _divide(line, lattice.height) if lattice.depth > 1 else 0
+    return z, line - z * lattice.height, cell - line * lattice.width
 
 
 @inlined
@@ -86,7 +93,7 @@ def free_moves(lattice: Lattice, free: np.ndarray, cell: int, z: int, row: int, 
     outside |= leaving[2, 0] * (col == 0) | leaving[2, 1] * (col == lattice.width - 1)
     found = 0
     for k in range(len(lattice.moves)):
-        if not outside >> k & 1:
+        if not outside or not outside >> k & 1:
             found |= free[np.uint32(cell + lattice.moves[k].offset)] << k
     return found
 
