@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from daastar.errors import InputError as InputError
+    from daastar.maps.files import load_map as load_map
     from daastar.planner.model import Planner as Planner
     from daastar.planner.onnx import OnnxPlanner as OnnxPlanner
     from daastar.search.exact import PreparedMap as PreparedMap
@@ -27,6 +28,7 @@ _HOMES = {
     "find_paths": "daastar.search.exact",
     "PreparedMap": "daastar.search.exact",
     "Plan": "daastar.search.plan",
+    "load_map": "daastar.maps.files",
 }
 __all__ = list(_HOMES)
 

@@ -1,1 +1,1 @@
-"""Readers of map files: images, ROS maps, Moving AI maps and scenarios, and NumPy arrays."""
+"""Map files in (images, ROS, Moving AI, NumPy arrays), and plans out (JSON, CSV)."""

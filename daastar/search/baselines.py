@@ -51,7 +51,7 @@ def focal_search(
     corner_cutting: bool,
     bound: float = 100.0,
 ) -> Searched:
-    """TransPath's search: close the likeliest open cell among those whose g + h is within `bound` of the least."""
+    """TransPath's search: close the likeliest open cell whose g + h is at most `bound` times the least."""
     if not bound >= 1:
         raise InputError(f"bound must be at least 1, not {bound}")
     if probability.shape != passable.shape or np.isnan(probability).any():
@@ -64,7 +64,7 @@ def focal_search(
 def optimal_costs(
     true_cost: np.ndarray, start: np.ndarray, goal: np.ndarray, *, neighbors: int, corner_cutting: bool
 ) -> np.ndarray:
-    """(N,): the least sum of cell costs over a path, with both ends and no diagonal factor; inf for no path."""
+    """(N,): the least sum of cell costs over a path, with both ends and no diagonal factor; else inf."""
     costs = true_cost.astype(np.float64)
     costs[costs == 0] = 1e-200  # a true cost of 0 is a free ride, not a wall
     field = cost_to_go_batch(costs, goal, neighbors=neighbors, corner_cutting=corner_cutting, unit_steps=True)

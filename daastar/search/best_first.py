@@ -37,10 +37,11 @@ def best_first(
     goal: int,
     work: Workspace,
 ) -> int:
-    """Search until `goal` is closed, and return the number of closed cells. `work.visited` lists them in order.
+    """Search until `goal` is closed. Returns the number of closed cells, which `work.visited` lists in order.
 
-    Ties go to the cell nearer the goal, then to the lowest index. `dearest` is the greatest cost of a free cell.
-    With `goal=NONE` every reachable cell is closed, and `spent` is the cost of going from there to `start`.
+    Ties go to the cell nearer the goal, then to the lowest index. `cost` may be empty, for costs of 1, and
+    `dearest` is its greatest over the free cells. With `goal=NONE` every reachable cell is closed, and
+    `spent` is the cost of going from there to `start`.
     """
     count, room = NONE, 2048
     while count == NONE:

@@ -48,8 +48,8 @@ def find_path(
     """The cheapest path from `start` to `goal`, which are (row, col) or (z, row, col).
 
     Args:
-        grid: 2D or 3D. 0, False and inf are blocked. Other values are costs: a move costs its length times the
-            entered cell's value. A grid of only 0 and 255 is a mask.
+        grid: 2D or 3D. 0, False and inf are blocked. Other values are costs: a move costs its length times
+            the entered cell's value. A grid of only 0 and 255 is a mask.
         neighbors: 4 or 8 in 2D, 6 or 26 in 3D. The default is all of them.
         corner_cutting: let a diagonal move pass a blocked cell beside it.
         radius: of a round robot, in cells.
@@ -111,7 +111,7 @@ class PreparedMap:
         self, start: Point, goal: Point, *, bound: float = 1, any_angle: bool = False, trace: bool = False
     ) -> Plan:
         """As `daastar.find_path`."""
-        start, goal = self._check("start", start), self._check("goal", goal)
+        start, goal = self.check_point("start", start), self.check_point("goal", goal)
         if bound != 1 and not (isinstance(bound, Real) and bound > 1):
             raise InputError(f"bound must be a number, 1 or more, not {bound!r}")
         if self._bitmap is None or any_angle or trace:
@@ -137,20 +137,21 @@ class PreparedMap:
 
     def cost_to_go(self, goal: Point) -> np.ndarray:
         """The least cost from every cell to `goal`; inf where there is no path."""
-        return compute_fields(self._grid, self._lattice, [self._flat(self._check("goal", goal))])
+        return compute_fields(self._grid, self._lattice, [self._flat(self.check_point("goal", goal))])
 
     def prune(self, plan: Plan) -> np.ndarray:
         """(n, ndim) cells of `plan` that straight lines join, clear of obstacles and at no more cost."""
         cells = plan.cells if plan.corners is None else plan.corners
         for cell in cells.tolist():
-            self._check("the plan's cell", cell)
+            self.check_point("the plan's cell", cell)
         return waypoints.prune(self._grid, cells)
 
     def smooth(self, plan: Plan) -> np.ndarray:
         """(n, ndim) floats: close points on a smooth curve through the pruned path, clear of obstacles."""
         return waypoints.smooth(self._grid, self.prune(plan))
 
-    def _check(self, name: str, point: Point) -> tuple[int, ...]:
+    def check_point(self, name: str, point: Point) -> tuple[int, ...]:
+        """`point` as a tuple of ints, provided that the robot can stand there."""
         cell = check_point(name, point, self._unobstructed)
         if self._radius and not self.free[cell]:
             raise InputError(

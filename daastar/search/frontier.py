@@ -1,6 +1,6 @@
 """The open list: a ring of buckets over the priority, each bucket a pairing heap.
 
-With a few entries to a bucket, a push or a pop takes constant time. However they crowd, the order stays exact.
+With a few entries to a bucket, a push or a pop takes constant time. The order is always exact.
 """
 
 import numpy as np

@@ -60,17 +60,17 @@ def read_grid(grid: ArrayLike, batched: bool = False, copy: bool = False) -> Gri
     if dearest == 0 or cheapest == greatest == 255:
         return Grid(free)
     if not 1 / MAX_COST < dearest < MAX_COST:
-        raise InputError(
-            f"the cost of cell {_first(cost == dearest)} is {dearest}, too extreme to add up: use inf for a wall"
-        )
+        cell = _first(cost == dearest)
+        raise InputError(f"the cost of cell {cell} is {dearest}, too extreme to add up: use inf for a wall")
     return Grid(free, cost, cheapest, dearest) if cheapest < dearest else Grid(free, unit=dearest)
 
 
 @kernel
 def _survey(bits: np.ndarray, free: np.ndarray, extremes: np.ndarray) -> bool:
-    """Fill in `free`, and the least and greatest free cost and the greatest value. False on a NaN or a negative.
+    """Fill in `free` and `extremes`: the least and the greatest free cost, and the greatest value.
+    False if there is a NaN or a negative cost.
 
-    The floats come as integers, which order alike and let the loop vectorise. `extremes[0]` comes in as inf.
+    The floats come as integers, which order alike and let the loop vectorise. `extremes[0]` comes as inf.
     """
     integer = bits.dtype.type
     inf, zero, minus_zero = extremes[0], integer(0), integer(np.iinfo(bits.dtype).min)
@@ -84,10 +84,10 @@ def _survey(bits: np.ndarray, free: np.ndarray, extremes: np.ndarray) -> bool:
     return least >= 0 and greatest <= inf
 
 
-def check_size(shape: tuple[int, ...]) -> None:
-    if math.prod(shape) > MAX_CELLS or max(shape) > MAX_SIDE:
+def check_size(shape: tuple[int, ...], name: str = "the map") -> None:
+    if math.prod(shape) > MAX_CELLS or max(shape, default=0) > MAX_SIDE:
         limit = f"{MAX_CELLS:,} cells and {MAX_SIDE:,} to a side"
-        raise InputError(f"a map of {size_text(shape)} is over the limit of {limit}")
+        raise InputError(f"{name} measures {size_text(shape)}, which is over the limit of {limit}")
 
 
 def check_point(name: str, point: Any, free: np.ndarray) -> tuple[int, ...]:

@@ -23,7 +23,7 @@ def line_length(lattice: Lattice, source: int, target: int) -> float:
 
 @inlined
 def _advance(ahead: int, reach: int, steps: int) -> tuple[int, int]:
-    """One move along one axis. The line is `ahead / (2 * steps)` past its cell; gives that anew, and the step."""
+    """One move along one axis, where the line is `ahead / (2 * steps)` past its cell: (ahead, step)."""
     ahead += 2 * abs(reach)
     moved = ahead >= 2 * steps
     return ahead - 2 * steps * moved, np.sign(reach) * moved

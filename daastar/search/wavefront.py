@@ -1,8 +1,8 @@
 """A* that sorts its open cells only into bands of priority, and expands a whole band at a time.
 
 A cell that is reached more cheaply after its expansion is expanded again, so the result is exact. That is
-rare while a band is about one move wide. In return the loops have few branches that the processor cannot foresee,
-which makes it three times as fast as `best_first`.
+rare while a band is about one move wide. In return the loops have few branches that the processor cannot
+foresee, which makes this three times as fast as `best_first`.
 """
 
 import math
@@ -47,7 +47,7 @@ def wavefront_path(
     work_fields: tuple,
     ndim: int,
 ) -> tuple[np.ndarray, float, int]:
-    """`wavefront` and `take_path` in one call, on plain tuples: on a small map, calls take as long as the search."""
+    """`wavefront` and `take_path` in one call on plain tuples, since calls are dear on a small map."""
     lattice, work = Lattice(*lattice_fields), Workspace(*work_fields)
     visited, expanded = wavefront(lattice, free, cost, dearest, greed, band, start, goal, work)
     cells, total = take_path(lattice, cost, goal, work, visited, ndim)

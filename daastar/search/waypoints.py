@@ -46,7 +46,7 @@ def prune(grid: Grid, cells: np.ndarray) -> np.ndarray:
 
 
 def smooth(grid: Grid, waypoints: np.ndarray) -> np.ndarray:
-    """Points on Bézier curves through `waypoints`. They swing wide of a corner, since the obstacle is inside it."""
+    """Points on Bézier curves through `waypoints`. They swing wide, since the obstacle is inside a turn."""
     points = waypoints.astype(float)
     if len(points) < 2:
         return points

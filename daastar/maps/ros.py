@@ -1,0 +1,105 @@
+"""ROS map_server maps: a YAML file that names an image and places it in the world."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+from numpy.typing import ArrayLike
+
+from daastar.errors import InputError
+from daastar.maps.images import ROS_UNKNOWN, read_rgba
+from daastar.maps.text import read_text
+
+MAX_YAML_BYTES = 2**16
+
+
+@dataclass(frozen=True)
+class RosMap:
+    free: np.ndarray  # (H, W) bool, as in the image: row 0 is the top
+    resolution: float  # metres to a cell
+    origin: tuple[float, float, float]  # x, y and yaw of the image's lower left corner
+    image_path: Path
+
+    def to_metres(self, cells: ArrayLike) -> np.ndarray:
+        """(..., 2) (row, col) -> (x, y) of the cells' centres, with y up."""
+        row, col = np.moveaxis(np.asarray(cells, float), -1, 0)
+        along = np.stack([col + 0.5, len(self.free) - 0.5 - row], axis=-1)
+        return along * self.resolution @ self._axes() + self.origin[:2]
+
+    def to_cell(self, point: ArrayLike) -> tuple[int, int]:
+        """The (row, col) that holds the point (x, y)."""
+        along = (np.asarray(point, float) - self.origin[:2]) @ self._axes().T / self.resolution
+        col, up = np.floor(along.round(9))  # so that a point typed on a border does not fall either way
+        height, width = self.free.shape
+        if not (0 <= col < width and 0 <= up < height):
+            raise InputError(
+                f"the point {tuple(np.asarray(point).tolist())} m is outside the map, which measures "
+                f"{width * self.resolution:g} x {height * self.resolution:g} m from {self.origin[:2]}"
+            )
+        return height - 1 - int(up), int(col)
+
+    def _axes(self) -> np.ndarray:
+        cos, sin = math.cos(self.origin[2]), math.sin(self.origin[2])
+        return np.array([[cos, sin], [-sin, cos]])
+
+
+def read_ros_map(path: str | Path, allow_unknown: bool = False) -> RosMap:
+    """Unknown cells are blocked unless `allow_unknown`."""
+    settings = _read_settings(path)
+
+    def number(name: str, value: Any, low: float = -1e12, high: float = 1e12) -> float:
+        text = value if isinstance(value, str) else "a list or mapping"
+        try:
+            if low <= float(text) <= high:
+                return float(text)
+        except ValueError:
+            pass
+        raise InputError(f"{path}: {name} must be a number from {low:g} to {high:g}, not `{text}`")
+
+    resolution = number("resolution", settings["resolution"], 1e-9)
+    if not isinstance(settings["origin"], list) or len(settings["origin"]) not in (2, 3):
+        raise InputError(f"{path}: origin must be [x, y, yaw]")
+    x, y, yaw = (number("origin", value) for value in [*settings["origin"], "0"][:3])
+    occupied_above = number("occupied_thresh", settings.get("occupied_thresh", "0.65"), 0, 1)
+    free_below = number("free_thresh", settings.get("free_thresh", "0.196"), 0, 1)
+    negate = _choose(path, settings, "negate", ("0", "1", "false", "true")) in ("1", "true")
+    mode = _choose(path, settings, "mode", ("trinary", "scale", "raw"))
+    image_path = Path(path).parent / settings["image"]
+    if not image_path.is_file():
+        raise InputError(f"{path} names the image {image_path}, which does not exist")
+
+    pixels = read_rgba(image_path)
+    level = pixels[..., :3].mean(axis=2, dtype=np.float32)
+    if mode == "raw":  # a percentage
+        occupancy, unknown = level / 100, level > 100
+    else:
+        level = 255 - level if negate else level
+        # Nav2 saves unknown cells in this grey together with a free_thresh that would call them free.
+        occupancy, unknown = (255 - level) / 255, level == ROS_UNKNOWN
+    unknown |= pixels[..., 3] < 255
+    open_cells = occupancy <= occupied_above
+    free = open_cells | unknown if allow_unknown else open_cells & (occupancy < free_below) & ~unknown
+    return RosMap(free, resolution, (x, y, yaw), image_path)
+
+
+def _read_settings(path: str | Path) -> dict[str, Any]:
+    """Every scalar comes as text, so that YAML does not take 5e-2 for a word or 010 for eight."""
+    try:
+        settings = yaml.load(read_text(path, MAX_YAML_BYTES), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())[:200]}") from None
+    for key, kind in (("image", str), ("resolution", object), ("origin", object)):
+        if not isinstance(settings, dict) or key not in settings or not isinstance(settings[key], kind):
+            raise InputError(f"{path} is not a ROS map: it needs `{key}`")
+    return settings
+
+
+def _choose(path: str | Path, settings: dict[str, Any], key: str, choices: tuple[str, ...]) -> str:
+    """The first choice is the default."""
+    value = settings.get(key, choices[0])
+    if not isinstance(value, str) or value.lower() not in choices:
+        raise InputError(f"{path}: {key} must be one of {', '.join(choices)}")
+    return value.lower()

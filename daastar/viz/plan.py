@@ -1,0 +1,101 @@
+"""A picture of one plan, and an animation of its search. Pillow loads far quicker than matplotlib."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from daastar.errors import InputError
+from daastar.files import written_whole
+from daastar.search.grid import read_grid
+
+PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP", ".pdf": "PDF"}
+ANIMATION_FORMATS = {".gif": "GIF", ".webp": "WEBP"}
+
+WALL, CLOSED, PATH, START, GOAL = (40, 44, 52), (86, 180, 233), (213, 94, 0), (0, 158, 115), (204, 60, 160)
+LEAST_SIDE, LARGEST_FRAME = 640, 1024  # pixels
+FRAMES, FRAME_MS, LAST_FRAME_MS = 40, 60, 2000
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Points are (row, col) or (z, row, col); a 3D scene is shown from above."""
+
+    grid: np.ndarray
+    start: tuple[int, ...]
+    goal: tuple[int, ...]
+    waypoints: np.ndarray
+    closed: np.ndarray | None = None  # in order
+    photo: np.ndarray | None = None  # (H, W, 3) uint8, to show in place of the grid
+    stride: int = 1  # the photo's pixels to a cell
+
+    @cached_property
+    def background(self) -> np.ndarray:
+        return shade(self.grid) if self.photo is None else self.photo
+
+    def draw(self, share: float = 1) -> Image.Image:
+        """With `share` of the closed cells, and with the path once that is all of them."""
+        pixels = self.background
+        if self.closed is not None:
+            marked = np.zeros([-(-side // self.stride) for side in pixels.shape[:2]], bool)
+            marked[tuple(self.closed[: round(share * len(self.closed)), -2:].T)] = True
+            marked = marked.repeat(self.stride, 0).repeat(self.stride, 1)[: len(pixels), : pixels.shape[1]]
+            pixels = pixels.copy()
+            pixels[marked] = pixels[marked] // 2 + np.uint8(CLOSED) // 2
+        zoom = -(-LEAST_SIDE // max(pixels.shape[:2]))
+        image = Image.fromarray(pixels).resize(
+            (zoom * pixels.shape[1], zoom * len(pixels)), Image.Resampling.NEAREST
+        )
+        pen, width = ImageDraw.Draw(image), max(3, max(image.size) // 250)
+
+        def place(point: tuple[int, ...]) -> tuple[float, float]:
+            return (point[-1] + 0.5) * zoom * self.stride, (point[-2] + 0.5) * zoom * self.stride
+
+        if share == 1:
+            pen.line([place(point) for point in self.waypoints], PATH, width, joint="curve")
+        for point, color in ((self.start, START), (self.goal, GOAL)):
+            pen.circle(place(point), 2.5 * width, color, "white")
+        return image
+
+
+def shade(grid: np.ndarray) -> np.ndarray:
+    """A grid as a background: dear cells are darker, and in 3D so are tall obstacles."""
+    free, cost, cheapest, *_ = read_grid(grid)
+    if free.ndim == 3:
+        tops = np.where(free.all(axis=0), -len(free) / 2, len(free) - free[::-1].argmin(axis=0))
+        darkness = (tops / len(free) + 0.5) / 1.5
+    elif cost.size:
+        logs = np.log(np.where(free, cost, cheapest), dtype=float) - np.log(cheapest)
+        darkness = np.where(free, 0.6 * logs / max(logs.max(), 1e-12), 1)
+    else:
+        darkness = ~free
+    return np.linspace((255, 255, 255), WALL, 256).astype(np.uint8)[(255 * darkness).astype(np.uint8)]
+
+
+def choose_format(path: Path, formats: dict[str, str]) -> str:
+    if path.suffix.lower() not in formats:
+        raise InputError(f"cannot draw into {path}: its name must end in {' or '.join(formats)}")
+    return formats[path.suffix.lower()]
+
+
+def save_picture(scene: Scene, path: Path) -> None:
+    with written_whole(path) as scratch:
+        scene.draw().save(scratch, choose_format(path, PICTURE_FORMATS))
+
+
+def save_animation(scene: Scene, path: Path) -> None:
+    frames = []
+    for share in np.linspace(0, 1, FRAMES):
+        frames.append(scene.draw(share))
+        frames[-1].thumbnail((LARGEST_FRAME, LARGEST_FRAME))
+    with written_whole(path) as scratch:
+        frames[0].save(
+            scratch,
+            choose_format(path, ANIMATION_FORMATS),
+            save_all=True,
+            append_images=frames[1:],
+            duration=[FRAME_MS] * (FRAMES - 1) + [LAST_FRAME_MS],
+            loop=0,
+        )
