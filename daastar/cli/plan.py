@@ -158,13 +158,12 @@ def _plan_one(args: Namespace, source: MapFile, start: tuple[int, ...], goal: tu
         plan, scene = (_plan_learned if args.checkpoint else _plan_exactly)(args, source, start, goal)
     except InputError as error:
         in_cells = source.ros and not args.metres and str(error).startswith(("start", "goal"))
-        raise InputError(
-            f"{args.map}: {error}{'; for X Y in metres, add --metres' if in_cells else ''}"
-        ) from None
+        hint = "; for X Y in metres, add --metres" if in_cells else ""
+        raise InputError(f"{args.map}: {error}{hint}") from None
     record = plan_record(plan, scene.waypoints, source.ros)
     if plan.found:
         length = f"{record['length_m']:.3f} m" if source.ros else f"{record['length']:.3f}"
-        summary = f"path of {len(plan.cells)} cells: cost {plan.cost:.6g}, length {length}, {plan.expanded} expanded"
+        summary = f"{len(plan.cells)} cells, cost {plan.cost:.6g}, length {length}, {plan.expanded} expanded"
         points = record.get("waypoints_m", record["waypoints"])
         if len(points) <= MOST_WAYPOINTS_SHOWN:
             summary += f"\nwaypoints{' (x, y)' if source.ros else ''}: " + " ".join(

@@ -6,10 +6,10 @@ import numpy as np
 
 from daastar.search.compiled import inlined, kernel
 from daastar.search.frontier import ENTRY, NONE, cell_of, pop, push
+from daastar.search.integers import trailing_zeros, widen
 from daastar.search.lattice import (
     LONGEST_MOVE,
     Lattice,
-    first_move,
     free_moves,
     grid_distance,
     locate,
@@ -84,7 +84,7 @@ def _search(
     while waiting:
         while heaps[bucket & ring] == NONE:
             bucket += 1
-        entry = np.int64(heaps[bucket & ring])
+        entry = widen(heaps[bucket & ring])
         heaps[bucket & ring] = pop(entries, entry)
         entries[entry].sibling, spare, waiting = spare, entry, waiting - 1
         cell = cell_of(entries, entry)
@@ -99,7 +99,7 @@ def _search(
         z, row, col = locate(lattice, cell)
         around = remaining = free_moves(lattice, free, cell, z, row, col)
         while remaining:
-            move = moves[first_move(remaining)]
+            move = moves[trailing_zeros(remaining)]
             remaining &= remaining - 1
             neighbor, via = cell + move.offset, cell
             if around & move.needs != move.needs:
@@ -108,7 +108,7 @@ def _search(
             if method.any_angle and cell != start:
                 direct = line_length(lattice, parent[cell], neighbor) - spent[parent[cell]]
                 if direct < spent[neighbor] and in_sight(
-                    lattice, free, np.int64(parent[cell]), neighbor, method.lines_cut_corners
+                    lattice, free, widen(parent[cell]), neighbor, method.lines_cut_corners
                 ):
                     offer, via = direct, parent[cell]
             if offer >= spent[neighbor]:
@@ -124,14 +124,15 @@ def _search(
             if spare == NONE:
                 entry, used = used, used + 1
             else:
-                entry, spare = spare, np.int64(entries[spare].sibling)
+                entry, spare = spare, widen(entries[spare].sibling)
             slot = max(int((priority - least) * per_bucket), bucket) & ring
-            heaps[slot] = push(entries, np.int64(heaps[slot]), entry, priority, distance, neighbor)
+            heaps[slot] = push(entries, widen(heaps[slot]), entry, priority, distance, neighbor)
             waiting += 1
 
     for entry in range(used):
-        if not is_closed(spent[cell_of(entries, entry)]):
-            spent[cell_of(entries, entry)] = np.inf
+        cell = cell_of(entries, entry)
+        if not is_closed(spent[cell]):
+            spent[cell] = np.inf
     if used + len(moves) > room:
         forget(work, count)
         return NONE

@@ -5,33 +5,40 @@ lines and words surround the map, and end every scan.
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from daastar.search.compiled import inlined, kernel
 from daastar.search.frontier import NONE
+from daastar.search.integers import count_bits, leading_zeros, trailing_zeros, widen
 
 
 @kernel
-def pack(free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and the columns of the bool array `free`."""
+def pack(free: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """The rows and the columns of the bool array `free`, and about how many corners its walls have."""
     height, width = free.shape
     down, across = (height + 63) // 64, (width + 63) // 64
     rows, columns = np.zeros((height + 2, across + 2), np.int64), np.zeros((width + 2, down + 2), np.int64)
-    block = np.empty(64, np.int64)
+    corners = 0
+    for row in range(height):
+        for j in range(across):
+            word = 0
+            if 64 * j + 64 <= width:  # A constant count vectorises far better.
+                for col in range(64):
+                    word |= widen(free[row, np.uint64(64 * j + col)]) << col
+            else:
+                for col in range(width - 64 * j):
+                    word |= widen(free[row, np.uint64(64 * j + col)]) << col
+            rows[row + 1, j + 1] = word
+            changes = word ^ rows[row, j + 1]
+            corners += count_bits((changes ^ changes << 1) & ~1)
+    block = np.zeros(64, np.int64)
     for i in range(down):
         for j in range(across):
-            tall, wide = min(64, height - 64 * i), min(64, width - 64 * j)
             for row in range(64):
-                word = 0
-                for col in range(wide if row < tall else 0):
-                    word |= np.int64(free[np.uint64(64 * i + row), np.uint64(64 * j + col)]) << col
-                block[row] = word
-            for row in range(tall):
-                rows[64 * i + row + 1, j + 1] = block[row]
+                block[row] = _word(rows, min(64 * i + row, height), j)
             _transpose(block)
-            for col in range(wide):
+            for col in range(min(64, width - 64 * j)):
                 columns[64 * j + col + 1, i + 1] = block[col]
-    return rows, columns
+    return rows, columns, corners
 
 
 @inlined
@@ -40,10 +47,11 @@ def _transpose(block: np.ndarray) -> None:
     side, low_halves = 32, 2**32 - 1
     while side:
         for pair in range(32):
-            upper = pair + (pair & -side)
-            swapped = (block[upper] >> side ^ block[upper + side]) & low_halves
+            upper = np.uint64(pair + (pair & -side))
+            lower = upper + np.uint64(side)
+            swapped = (block[upper] >> side ^ block[lower]) & low_halves
             block[upper] ^= swapped << side
-            block[upper + side] ^= swapped
+            block[lower] ^= swapped
         side >>= 1
         low_halves ^= low_halves << side
 

@@ -27,6 +27,7 @@ from daastar.search.workspace import Workspace, make_workspace, take_path
 Point = Sequence[int] | np.ndarray
 
 MAX_BOUND = 1e6  # a greater bound searches no more greedily
+FEW_CORNERS, CORNERS_PER_CELL = 200, 0.25  # with more, as in noise, jumps are too short to pay
 SHARED_WORKSPACE_CELLS = 2**24  # a larger workspace is freed with its map
 
 # To set up a workspace takes longer than most searches, so idle ones wait here for any map and thread.
@@ -95,16 +96,20 @@ class PreparedMap:
         radius: float = 0,
         copy: bool = True,
     ) -> None:
-        self._grid = read_grid(grid, copy=copy)
-        self._unobstructed, self._radius = self._grid.free, radius
+        checked = read_grid(grid, False, copy)
+        self._unobstructed, self._radius = checked.free, radius
         if radius != 0:
             if not (isinstance(radius, Real) and radius > 0):
                 raise InputError(f"radius must be a number of cells, 0 or more, not {radius!r}")
-            self._grid = self._grid._replace(free=room_for(self._grid.free, radius))
-        self.free = free = self._grid.free  # True where the robot's centre may be
+            checked = checked._replace(free=room_for(checked.free, radius))
+        self._grid = checked
+        self.free = free = checked.free  # True where the robot's centre may be
         self._lattice = make_lattice(free.shape, neighbors, corner_cutting)
-        self._bitmap = pack(free) if free.ndim == 2 and not self._grid.cost.size else None
-        self._band = band_width(self._grid)
+        self._band, self._bitmap = band_width(checked), None
+        if free.ndim == 2 and not checked.cost.size:
+            rows, columns, corners = pack(free)
+            if corners < FEW_CORNERS + CORNERS_PER_CELL * free.size:
+                self._bitmap = rows, columns
         self._workspaces: list[Workspace] = []
 
     def find_path(
@@ -120,7 +125,7 @@ class PreparedMap:
             )
         lattice = self._lattice
         cells, length, closed = jump_search(
-            *self._bitmap, *start, *goal, lattice.diagonal, lattice.corner_cutting
+            *self._bitmap, start[0], start[1], goal[0], goal[1], lattice.diagonal, lattice.corner_cutting
         )
         return Plan(length < math.inf, cells, length * self._grid.unit, closed)
 

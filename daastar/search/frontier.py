@@ -6,6 +6,7 @@ With a few entries to a bucket, a push or a pop takes constant time. The order i
 import numpy as np
 
 from daastar.search.compiled import inlined
+from daastar.search.integers import widen
 
 NONE = -1
 CELL_BITS = 31
@@ -42,19 +43,19 @@ def push(entries: np.ndarray, root: int, entry: int, priority: float, distance: 
 @inlined
 def pop(entries: np.ndarray, root: int) -> int:
     """Take `root` off its heap. Returns the new root."""
-    child, pairs = np.int64(entries[np.uint32(root)].child), NONE
+    child, pairs = widen(entries[np.uint32(root)].child), NONE
     while child != NONE:
-        pair, other = child, np.int64(entries[np.uint32(child)].sibling)
-        child = np.int64(NONE)
+        pair, other = child, widen(entries[np.uint32(child)].sibling)
+        child = widen(NONE)
         if other != NONE:
-            child = np.int64(entries[np.uint32(other)].sibling)
+            child = widen(entries[np.uint32(other)].sibling)
             pair = _meld(entries, pair, other)
         entries[np.uint32(pair)].sibling = pairs
         pairs = pair
     root = pairs
     if root != NONE:
-        pairs = np.int64(entries[np.uint32(root)].sibling)
+        pairs = widen(entries[np.uint32(root)].sibling)
         while pairs != NONE:
-            following = np.int64(entries[np.uint32(pairs)].sibling)
+            following = widen(entries[np.uint32(pairs)].sibling)
             root, pairs = _meld(entries, root, pairs), following
     return root

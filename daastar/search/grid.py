@@ -35,7 +35,7 @@ def plain(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
 def read_grid(grid: ArrayLike, batched: bool = False, copy: bool = False) -> Grid:
     """0, False and inf are blocked, and other values are costs. A grid of only 0 and 255 is a mask."""
     try:
-        values = np.array(grid, copy=copy or None)
+        values = np.array(grid) if copy else np.asarray(grid)
     except ValueError:
         raise InputError("the map's rows must all have the same length") from None
     if values.dtype.kind not in "biuf":
@@ -44,7 +44,8 @@ def read_grid(grid: ArrayLike, batched: bool = False, copy: bool = False) -> Gri
         raise InputError(
             f"a map must be a 2D or 3D array with at least one cell, not of shape {values.shape}"
         )
-    check_size(values.shape[batched:])
+    if values.size > MAX_SIDE:
+        check_size(values.shape[batched:])
     if values.dtype.kind == "b":
         return Grid(plain(values, np.bool_))
     cost = plain(

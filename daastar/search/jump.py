@@ -12,6 +12,7 @@ import numpy as np
 from daastar.search.bitmap import is_free, scan
 from daastar.search.compiled import inlined, kernel
 from daastar.search.frontier import ENTRY, NONE, pop, push
+from daastar.search.integers import widen
 from daastar.search.lattice import grid_distance
 
 LONGEST_SWEEP = 48
@@ -144,7 +145,7 @@ def _unfold(jumps: np.ndarray, last: int, diagonal: bool) -> tuple[np.ndarray, f
         length += down + across
     slanted = length - moves
     cells = np.empty((moves + 1, 2), np.int64)
-    row, col, at = np.int64(jumps[last].row), np.int64(jumps[last].col), last
+    row, col, at = widen(jumps[last].row), widen(jumps[last].col), last
     for i in range(moves, -1, -1):
         cells[i, 0], cells[i, 1] = row, col
         if at > 0 and row == jumps[at].row and col == jumps[at].col:
@@ -183,7 +184,7 @@ def jump_search(
             if here.beaten:
                 continue
             closed += 1
-            row, col = np.int64(here.row), np.int64(here.col)
+            row, col = widen(here.row), widen(here.col)
             if row == goal_row and col == goal_col:
                 cells, length = _unfold(jumps, at, diagonal)
                 return cells, length, closed

@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from daastar.errors import InputError
 from daastar.search.compiled import inlined
+from daastar.search.integers import divide
 
 NEIGHBOR_COUNTS = {2: (4, 8), 3: (6, 26)}
 
@@ -67,15 +67,9 @@ def make_lattice(
 
 
 @inlined
-def _divide(number: int, divisor: int) -> int:
-    """Quicker than `//`, which allows for negative and 64-bit numbers."""
-    return np.int64(np.uint32(number) // np.uint32(divisor))
-
-
-@inlined
 def locate(lattice: Lattice, cell: int) -> tuple[int, int, int]:
-    line = _divide(cell, lattice.width)
-    z = _divide(line, lattice.height) if lattice.depth > 1 else 0
+    line = divide(cell, lattice.width)
+    z = divide(line, lattice.height) if lattice.depth > 1 else 0
     return z, line - z * lattice.height, cell - line * lattice.width
 
 
@@ -93,14 +87,9 @@ def free_moves(lattice: Lattice, free: np.ndarray, cell: int, z: int, row: int, 
     outside |= leaving[2, 0] * (col == 0) | leaving[2, 1] * (col == lattice.width - 1)
     found = 0
     for k in range(len(lattice.moves)):
-        if not outside or not outside >> k & 1:
+        if not outside or not outside >> k & 1:  # The first test lifts the second out of the loop.
             found |= free[np.uint32(cell + lattice.moves[k].offset)] << k
     return found
-
-
-@inlined
-def first_move(moves: int) -> int:
-    return trailing_zeros(moves)
 
 
 @inlined

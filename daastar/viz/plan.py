@@ -43,7 +43,7 @@ class Scene:
             marked[tuple(self.closed[: round(share * len(self.closed)), -2:].T)] = True
             marked = marked.repeat(self.stride, 0).repeat(self.stride, 1)[: len(pixels), : pixels.shape[1]]
             pixels = pixels.copy()
-            pixels[marked] = pixels[marked] // 2 + np.uint8(CLOSED) // 2
+            pixels[marked] = pixels[marked] // 2 + np.array(CLOSED, np.uint8) // 2
         zoom = -(-LEAST_SIDE // max(pixels.shape[:2]))
         image = Image.fromarray(pixels).resize(
             (zoom * pixels.shape[1], zoom * len(pixels)), Image.Resampling.NEAREST
