@@ -157,9 +157,7 @@ def _plan_one(args: Namespace, source: MapFile, start: tuple[int, ...], goal: tu
     try:
         plan, scene = (_plan_learned if args.checkpoint else _plan_exactly)(args, source, start, goal)
     except InputError as error:
-        in_cells = source.ros and not args.metres and str(error).startswith(("start", "goal"))
-        hint = "; for X Y in metres, add --metres" if in_cells else ""
-        raise InputError(f"{args.map}: {error}{hint}") from None
+        raise InputError(f"{args.map}: {error}{_hint(args, source, error)}") from None
     record = plan_record(plan, scene.waypoints, source.ros)
     if plan.found:
         length = f"{record['length_m']:.3f} m" if source.ros else f"{record['length']:.3f}"
@@ -177,6 +175,15 @@ def _plan_one(args: Namespace, source: MapFile, start: tuple[int, ...], goal: tu
     if args.animation:
         drawing.save_animation(scene, args.animation)
     return DONE if plan.found else NO_PATH
+
+
+def _hint(args: Namespace, source: MapFile, error: InputError) -> str:
+    """The likely cause, where a start or a goal is refused."""
+    if source.ros and not args.metres and str(error).startswith(("start", "goal")):
+        return "; for X Y in metres, add --metres"
+    if args.map.suffix.lower() == ".npy" and "blocked" in str(error):
+        return "; a .npy is read as a grid, so invert an occupancy first"
+    return ""
 
 
 def _plan_exactly(
@@ -197,11 +204,7 @@ def _plan_learned(
     if source.grid.shape[2:] == (3,) and source.grid.dtype == np.uint8:
         rgb = source.grid
     # The planner is handed whichever the file holds, and says so if it expects the other.
-    if (
-        rgb is not None
-        and colored_share(rgb) > (0 if planner.channels == 3 else PHOTO_COLORS)
-        and args.threshold is None
-    ):
+    if rgb is not None and args.threshold is None and _is_photo(rgb, expected=planner.channels == 3):
         if args.radius or args.prune or args.smooth:
             raise InputError(
                 "--radius, --prune and --smooth need a map of obstacles, and this is a colour image"
@@ -215,6 +218,10 @@ def _plan_learned(
     grid = np.where(prepared.free, source.grid, np.zeros_like(source.grid))
     plan = planner.plan(grid, start, goal, corner_cutting=args.corner_cutting, bound=args.bound, trace=True)
     return plan, drawing.Scene(source.grid, start, goal, _waypoints(args, prepared, plan), plan.closed)
+
+
+def _is_photo(rgb: np.ndarray, expected: bool) -> bool:
+    return colored_share(rgb, tolerance=0) > 0 if expected else colored_share(rgb) > PHOTO_COLORS
 
 
 def _plan_scenarios(args: Namespace, source: MapFile, scenarios: Scenarios) -> int:

@@ -73,6 +73,6 @@ def _choose_threshold(counts: np.ndarray) -> float:
     return (darkest + lightest) / 2
 
 
-def colored_share(rgb: np.ndarray) -> float:
-    """The share of pixels that are clearly not grey."""
-    return float((np.ptp(rgb, axis=2) > LEAST_CONTRAST).mean())
+def colored_share(rgb: np.ndarray, tolerance: int = LEAST_CONTRAST) -> float:
+    """The share of pixels whose channels differ by more than `tolerance`."""
+    return float((np.ptp(rgb, axis=2) > tolerance).mean())

@@ -31,8 +31,9 @@ class RosMap:
 
     def to_cell(self, point: ArrayLike) -> tuple[int, int]:
         """The (row, col) that holds the point (x, y)."""
-        along = (np.asarray(point, float) - self.origin[:2]) @ self._axes().T / self.resolution
-        col, up = np.floor(along.round(9))  # so that a point typed on a border does not fall either way
+        with np.errstate(all="ignore"):  # inf and NaN are outside, like any far point
+            along = (np.asarray(point, float) - self.origin[:2]) @ self._axes().T / self.resolution
+            col, up = np.floor(along.round(9))  # so that a point typed on a border does not fall either way
         height, width = self.free.shape
         if not (0 <= col < width and 0 <= up < height):
             raise InputError(

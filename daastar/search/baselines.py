@@ -8,10 +8,18 @@ import numpy as np
 from daastar.errors import InputError
 from daastar.search.best_first import Method, best_first
 from daastar.search.compiled import inlined, kernel, run_threaded
-from daastar.search.fields import cost_to_go_batch
+from daastar.search.fields import compute_fields
 from daastar.search.frontier import NONE
-from daastar.search.grid import flat_points, plain
-from daastar.search.lattice import FLOAT_STEPS, Lattice, free_moves, grid_distance, locate, make_lattice
+from daastar.search.grid import flat_points, plain, read_grid
+from daastar.search.lattice import (
+    FLOAT_STEPS,
+    UNIT_STEPS,
+    Lattice,
+    free_moves,
+    grid_distance,
+    locate,
+    make_lattice,
+)
 from daastar.search.lines import draw_lines
 from daastar.search.paths import PAD, Searched, join_paths
 from daastar.search.workspace import Workspace, ancestry, forget, make_workspace
@@ -67,9 +75,14 @@ def optimal_costs(
     """(N,): the least sum of cell costs over a path, with both ends and no diagonal factor; else inf."""
     costs = true_cost.astype(np.float64)
     costs[costs == 0] = 1e-200  # a true cost of 0 is a free ride, not a wall
-    field = cost_to_go_batch(costs, goal, neighbors=neighbors, corner_cutting=corner_cutting, unit_steps=True)
-    at_start = np.arange(len(start)), start[:, 0], start[:, 1]
-    return field[at_start] + costs[at_start]
+    grids = read_grid(costs, batched=True)
+    if not grids.cost.size:
+        grids = grids._replace(unit=costs[grids.free].max(initial=0))  # and 255 is a cost, not white
+    lattice = make_lattice(costs.shape[1:], neighbors, corner_cutting, UNIT_STEPS)
+    fields = compute_fields(grids, lattice, flat_points("goal", goal, grids.free).tolist())
+    return (fields + costs).reshape(len(costs), -1)[
+        np.arange(len(costs)), flat_points("start", start, grids.free)
+    ]
 
 
 def _search_batch(

@@ -34,6 +34,8 @@ def plain(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
 
 def read_grid(grid: ArrayLike, batched: bool = False, copy: bool = False) -> Grid:
     """0, False and inf are blocked, and other values are costs. A grid of only 0 and 255 is a mask."""
+    if hasattr(grid, "filled"):  # A masked array, such as a raster with no-data cells: those are blocked.
+        grid = grid.filled(0)
     try:
         values = np.array(grid) if copy else np.asarray(grid)
     except ValueError:

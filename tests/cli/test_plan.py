@@ -1,0 +1,141 @@
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from daastar.cli import main
+from daastar.viz.plan import CLOSED, PATH
+
+ROOM = np.ones((12, 20), bool)
+ROOM[:8, 10] = False
+ACROSS = "--start 0 0 --goal 0 19"
+COST = 16 * math.sqrt(2) + 3
+
+
+@pytest.fixture
+def plan(tmp_path, monkeypatch, capsys):
+    """Runs the command in a folder of maps, and gives its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(ROOM).save("room.png")
+    Image.fromarray(np.where(ROOM, 254, 205).astype(np.uint8)).save("room.pgm")
+    np.save("room.npy", ROOM)
+    np.save("sealed.npy", [[1, 0, 1]])
+    rows = "\n".join("".join(row) for row in np.where(ROOM, ".", "@"))
+    Path("room.map").write_text(f"type octile\nheight 12\nwidth 20\nmap\n{rows}\n")
+    Path("room.scen").write_text(f"version 1\n0 room.map 20 12 0 0 19 0 {COST}\n0 room.map 20 12 0 0 0 5 4\n")
+    Path("room.yaml").write_text("image: room.pgm\nresolution: 0.1\norigin: [-1, -1, 0]\n")
+    Path("cube.3dmap").write_text("voxel 3 3 2\n1 0 0\n")
+    Path("cube.3dscen").write_text("version 1\ncube.3dmap\n0 0 0 2 0 0 4 1\n")
+    return lambda line: (main(["plan", *line.split()]), *capsys.readouterr())
+
+
+@pytest.mark.parametrize("name", ["room.png", "room.pgm", "room.npy", "room.map", "room.yaml"])
+def test_every_format_gives_the_shortest_path(plan, name):
+    assert plan(f"{name} {ACROSS} --json out/plan.json --csv plan.csv")[0] == 0
+    record = json.loads(Path("out/plan.json").read_text())
+    assert (record["found"], record["cost"]) == (True, pytest.approx(COST))
+    assert (record["cells"][0], record["cells"][-1], len(record["cells"])) == ([0, 0], [0, 19], 20)
+    assert np.loadtxt("plan.csv", delimiter=",", skiprows=1)[:, -2:].tolist() == record["waypoints"]
+
+
+def test_no_path_is_a_result_with_status_1(plan):
+    status, out, err = plan(
+        "sealed.npy --start 0 0 --goal 0 2 --json - --smooth --plot a.png --animation a.gif"
+    )
+    record = json.loads(out)
+    assert (status, record["found"], record["cost"], record["cells"]) == (1, False, None, [])
+    assert err.startswith("no path")
+    assert Path("a.png").exists()
+
+
+def test_ros_maps_take_and_give_metres(plan):
+    line = "room.yaml --metres --start -0.95 0.15 --goal 0.95 0.15 --json -"
+    record = json.loads(plan(line)[1])
+    assert (record["waypoints_m"][0], record["waypoints_m"][-1]) == ([-0.95, 0.15], [0.95, 0.15])
+    assert record["length_m"] == pytest.approx(COST / 10)
+    assert json.loads(plan(line + " --allow-unknown")[1])["length_m"] == pytest.approx(1.9)
+    assert min(y for _, y in json.loads(plan(line + " --radius 0.2")[1])["waypoints_m"]) == -0.85
+
+
+def test_the_published_ros_map(plan, shared):
+    image = np.array(Image.open(shared / "data/ros/map.pgm"))
+    out = plan(f"{shared}/data/ros/map.yaml --metres --start -2 -0.5 --goal 1.9 0.6 --json -")[1]
+    cells = np.array(json.loads(out)["cells"])
+    assert cells[[0, -1]].tolist() == [[193, 160], [171, 238]]
+    assert (image[tuple(cells.T)] == 254).all()
+
+
+@pytest.mark.parametrize(
+    ("option", "length"),
+    [
+        ("--neighbors 4", 35),
+        ("--corner-cutting --start 0 9 --goal 0 11", 14 + 2 * math.sqrt(2)),
+        ("--any-angle", math.hypot(8, 9) + 2 + math.hypot(8, 8)),
+        ("--prune", math.hypot(8, 9) + 2 + math.hypot(8, 8)),
+    ],
+)
+def test_search_options(plan, option, length):
+    assert json.loads(plan(f"room.png {ACROSS} {option} --json -")[1])["length"] == pytest.approx(
+        length, abs=0.1
+    )
+
+
+def test_scenarios(plan):
+    assert plan("room.scen --csv all.csv")[:2] == (0, "2 of 2 scenarios solved, 1 at the published length\n")
+    assert Path("all.csv").read_text().splitlines()[2].startswith("0,0,5,0,True,5.0,4.0,")
+    assert json.loads(plan("room.png --scenarios room.scen --json -")[1])["plans"][0][
+        "cost"
+    ] == pytest.approx(COST)
+    assert json.loads(plan("room.scen --index 1 --json -")[1])["cost"] == 5
+    assert "1 at the published length" in plan("cube.3dscen")[1]
+
+
+@pytest.mark.parametrize("problem", [f"room.png {ACROSS} --smooth", "cube.3dmap --start 0 0 0 --goal 0 0 2"])
+def test_picture_and_animation(plan, problem):
+    def shows(image, color):
+        return (np.abs(np.array(image.convert("RGB"), int) - color).max(axis=2) < 8).any()
+
+    assert plan(f"{problem} --plot path.png --animation search.gif")[0] == 0
+    assert shows(Image.open("path.png"), PATH)
+    with Image.open("search.gif") as animation:
+        tinted = (np.array(CLOSED) + 255) // 2
+        assert not shows(animation, PATH) and not shows(animation, tinted)
+        animation.seek(animation.n_frames - 1)
+        assert shows(animation, PATH) and shows(animation, tinted)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"gone.png {ACROSS}", "no file gone.png"),
+        ("room.png --start 0 0", "give --start and --goal"),
+        ("room.png --start 0 10 --goal 0 0", "start (0, 10) is blocked on the 12 x 20 map"),
+        ("room.png --start 0 0 --goal 19 0", "goal (19, 0) is outside the 12 x 20 map"),
+        ("sealed.npy --start 0 1 --goal 0 0", "read as a grid"),
+        ("cube.3dmap --start 0 0 --goal 1 1", "(z, row, col)"),
+        ("room.yaml --start 0.5 0.1 --goal 0 0", "add --metres"),
+        ("room.yaml --start -1 0 --goal 0 0", "add --metres"),
+        ("room.yaml --metres --start 5 5 --goal 0 0", "outside the map"),
+        ("room.yaml --metres --start inf nan --goal 0 0", "outside the map"),
+        ("room.yaml --metres --start 0.05 0 --goal -0.5 0", "start (1, 10) is blocked"),
+        (f"room.png {ACROSS} --metres", "needs a ROS map"),
+        (f"room.png {ACROSS} --bound 0", "bound must be"),
+        (f"room.png {ACROSS} --plot room.png", "an input"),
+        (f"room.yaml {ACROSS} --json room.pgm", "an input"),
+        (f"room.png {ACROSS} --json a --csv a", "another output"),
+        (f"room.png {ACROSS} --json a.json --plot a.xyz", "must end in .png"),
+        (f"room.npy {ACROSS} --threshold 9", "for an image"),
+        ("room.scen --index 2", "scenarios 0 to 1"),
+        ("room.scen --plot a.png", "--index"),
+        ("sealed.npy --scenarios room.scen", "is not for sealed.npy"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(plan, line, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    status, out, err = plan(line)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
