@@ -16,7 +16,8 @@ from daastar.data import SPLITS, ProblemSet, Split, download, folds, open_split
 from daastar.data.build import benchmarks, drone, mazes, own, terrain
 from daastar.data.build.output import refuse_existing, save_npz_folder, save_store
 from daastar.data.formats.store import Block
-from daastar.data.sources import MissingSplit, identify
+from daastar.data.sets import MissingSplit
+from daastar.data.sources import identify
 from daastar.data.tracks import Cropping
 from daastar.errors import InputError
 

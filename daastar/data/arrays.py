@@ -99,11 +99,7 @@ class Rows(ABC):
         """The whole array, converted block by block."""
         with reading(self.path):
             empty = self._converted_empty(convert)
-            if self._bytes_like(empty) > MAX_RESIDENT_BYTES:
-                raise BadContent(
-                    f"{self.name}, {self.shape}, is over the limit of {MAX_RESIDENT_BYTES >> 30} GB in memory; "
-                    "split the dataset, or save it uncompressed"
-                )
+            self._check_fits(self._bytes_like(empty))
             whole = np.empty((len(self), *empty.shape[1:]), empty.dtype)
             for number, block in enumerate(self.blocks(self.block_rows)):
                 whole[number * self.block_rows :][: len(block)] = convert(block)
@@ -114,6 +110,13 @@ class Rows(ABC):
         if self.seekable and self._bytes_like(self._converted_empty(convert)) > RESIDENT_BYTES:
             return OnDemand(self, convert)
         return self.load(convert)
+
+    def _check_fits(self, size: int) -> None:
+        if size > MAX_RESIDENT_BYTES:
+            raise BadContent(
+                f"{self.name}, {self.shape}, is over the limit of {MAX_RESIDENT_BYTES >> 30} GB in memory; "
+                "split the dataset, or save it uncompressed and in C order"
+            )
 
     def _converted_empty(self, convert: Convert) -> np.ndarray:
         return convert(np.empty((0, *self.shape[1:]), self.dtype))
@@ -170,6 +173,7 @@ class NpyRows(Rows):
         with reading(self.path), self._open() as file:
             file.read(self._header_bytes)
             if self._fortran:  # Its rows are interleaved, so it can only be read whole.
+                self._check_fits(len(self) * self.row_bytes)
                 whole = np.frombuffer(file.read(), self.dtype).reshape(self.shape, order="F")
                 yield from (whole[first : first + size].copy() for first in range(0, len(self), size))
                 return

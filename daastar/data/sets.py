@@ -14,6 +14,17 @@ from daastar.errors import InputError
 from daastar.search.paths import PAD
 
 
+class MissingSplit(InputError):
+    """The dataset may be sound, but has no problems in this split."""
+
+
+def require_split(path: Path) -> Path:
+    """`path`, which holds one split of a dataset."""
+    if not path.exists():
+        raise MissingSplit(f"{path} is missing; download or build the dataset again")
+    return path
+
+
 @dataclass(eq=False, repr=False)
 class PolicySet(ProblemSet):
     """Binary maps with one goal each, and a move towards it at every cell.

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from daastar.data.formats import aug_tmpd, games, mpd, sdd, store
 from daastar.data.problems import SPLITS, ProblemSet, Split
+from daastar.data.sets import MissingSplit
 from daastar.errors import InputError
+from daastar.search.compiled import run_threaded
 
 
 class Format(NamedTuple):
@@ -31,10 +33,6 @@ FOLDERS = {  # by a file that gives each away
 }
 
 
-class MissingSplit(InputError):
-    """The dataset is sound, but has no problems in this split."""
-
-
 def open_split(path: str | Path, split: Split, *, holdout: str | None = None) -> list[ProblemSet]:
     """One set for each family and layout in a split of a dataset.
 
@@ -46,9 +44,14 @@ def open_split(path: str | Path, split: Split, *, holdout: str | None = None) ->
     if holdout is not None and holdout not in (scenes := folds(path)):
         known = f"its scenes are {', '.join(scenes)}" if scenes else "it has no scenes"
         raise InputError(f"{path} has no scene {holdout!r} to hold out; {known}")
-    found = [
-        (part, one) for part, kind in identify(path) for one in kind.read(part, split, holdout) if len(one)
-    ]
+    parts = identify(path)
+    opened: list[list[ProblemSet]] = [[] for _ in parts]
+
+    def read(first: int, stop: int) -> None:  # Inflating takes most of the time, and holds no GIL.
+        opened[first:stop] = [kind.read(part, split, holdout) for part, kind in parts[first:stop]]
+
+    run_threaded(read, len(parts))
+    found = [(part, one) for (part, _), sets in zip(parts, opened, strict=True) for one in sets if len(one)]
     if not found:
         raise MissingSplit(f"{path} has no {split} problems; `daastar data info` shows what it holds")
     uses = Counter((one.family, one.layout) for _, one in found)

@@ -44,7 +44,7 @@ def _follow(policy: np.ndarray, start: np.ndarray, goal: np.ndarray, paths: np.n
 def order_masks(masks: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.ndarray:
     """Padded paths through the cells of (N, H, W) masks; all padding where a mask does not join its ends."""
     ends = np.concatenate([start, goal])
-    if ((ends < 0) | (ends >= masks.shape[1:])).any():
+    if not ((ends >= 0) & (ends < masks.shape[1:])).all():
         raise BadContent(f"a start or goal lies off the {masks.shape[1]} x {masks.shape[2]} grid")
     unused = np.ascontiguousarray(masks != 0)
     paths = np.full((len(masks), unused.sum(axis=(1, 2)).max(initial=0) + 2, 2), PAD, np.int32)
@@ -76,7 +76,7 @@ def _order(unused: np.ndarray, start: np.ndarray, goal: np.ndarray, paths: np.nd
 
 
 def trace(waypoints: np.ndarray, neighbors: int) -> np.ndarray:
-    """(n, 2): straight lines of cells through integer waypoints. Loops are cut out, as a planner makes none."""
+    """(n, 2): lines of cells through integer waypoints. Loops are cut out, as a planner makes none."""
     cells: dict[tuple[int, int], None] = {}
     row, col = waypoints[0].tolist()
     cells[row, col] = None

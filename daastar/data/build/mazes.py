@@ -21,11 +21,11 @@ def draw_maze(size: int, rng: np.random.Generator) -> np.ndarray:
     free = np.ones((size, size), bool)
     for add, most in ((_add_block, 5), (_add_trap, 2)):
         for _ in range(rng.integers(most + 1)):
-            add(np.rot90(free, rng.integers(4)), rng)
+            add(np.rot90(free, int(rng.integers(4))), rng)
     walls = rng.integers(1, 3)
     for number in range(walls):
         _add_wall(free, (number + rng.uniform(0.7, 1.3)) / (walls + 1), rng)
-    return np.ascontiguousarray(np.rot90(free, rng.integers(4)))
+    return np.ascontiguousarray(np.rot90(free, int(rng.integers(4))))
 
 
 def _add_block(free: np.ndarray, rng: np.random.Generator) -> None:

@@ -1,5 +1,7 @@
 """Writing a dataset whole or not at all, and never over another."""
 
+import glob
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,6 +27,8 @@ def save_store(out: Path, blocks: Iterable[store.Block]) -> None:
 def save_npz_folder(out: Path, splits: Iterable[tuple[Split, dict[str, np.ndarray]]]) -> None:
     refuse_existing(out)
     out.parent.mkdir(parents=True, exist_ok=True)
+    for abandoned in out.parent.glob(f".{glob.escape(out.name)}.*.partial"):  # by a killed build
+        shutil.rmtree(abandoned, ignore_errors=True)
     with TemporaryDirectory(".partial", f".{out.name}.", out.parent) as scratch:
         (folder := Path(scratch, "set")).mkdir()
         for split, arrays in splits:  # Uncompressed, so that single images can be read.

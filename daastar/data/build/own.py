@@ -42,7 +42,7 @@ class Shares:
         val, test = (max(round(share * len(order)), share > 0) for share in (self.val, self.test))
         if val + test + (self.val + self.test < 1) > len(order):
             raise InputError(
-                f"{len(order)} distinct {what} cannot fill separate splits; add more, or pass --val 0 --test 0"
+                f"{len(order)} distinct {what} cannot fill the splits; add more, or pass --val 0 --test 0"
             )
         return {
             key: "test" if n < test else "val" if n < test + val else "train" for n, key in enumerate(order)
@@ -64,7 +64,7 @@ def maps(
     splits, rng = shares.assign(keys, "maps"), np.random.default_rng(shares.seed)
     for file, key in zip(files, keys, strict=True):
         grid = _read_mask(file)
-        layout = Layout((1, *grid.shape), grid.shape, neighbors, corner_cutting)
+        layout = Layout((1, grid.shape[0], grid.shape[1]), grid.shape, neighbors, corner_cutting)
         for _ in range(goals):
             yield Block(splits[key], folder.resolve().name, layout, policy_columns(grid[None], layout, rng))
 
@@ -105,6 +105,8 @@ def demonstrations(
             paths.append(
                 trace(np.minimum(points[:, ::-1] // cell, np.array(grid) - 1).astype(int), neighbors)
             )
+            if len(paths[-1]) < 2:
+                raise InputError(f"{name} ends in the cell where it starts; cut a round trip into two paths")
             if walls:
                 _check_clear(paths[-1], pixels, corner_cutting, name)
         columns = {"image": image, "tasks": np.array([len(paths)]), **unpad(pad_paths(paths))}

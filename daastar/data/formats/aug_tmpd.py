@@ -8,7 +8,7 @@ import numpy as np
 from daastar.data.arrays import NpyRows, Rows, marked_cells, mask_image, reading
 from daastar.data.labels import shortest_paths
 from daastar.data.problems import Layout, ProblemSet, Split
-from daastar.data.sets import PathSet
+from daastar.data.sets import PathSet, require_split
 from daastar.data.walks import order_masks, unpad
 from daastar.errors import InputError
 
@@ -18,9 +18,7 @@ BLOCK_CELLS = 1 << 20
 
 def read(folder: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
     """Opening takes one pass over the split, to find the reference paths and drop the tasks without one."""
-    folder /= split
-    if not folder.is_dir():
-        return []
+    folder = require_split(folder / split)
     maps = NpyRows(folder / "maps.npy").expect(None, 1, None, None)
     starts, goals, focal = (
         NpyRows(folder / f"{name}.npy").expect(*maps.shape) for name in ("starts", "goals", "focal")
@@ -28,6 +26,7 @@ def read(folder: Path, split: Split, holdout: str | None = None) -> list[Problem
     count, _, height, width = maps.shape
     size = max(1, BLOCK_CELLS // (height * width))
     start, goal = starts.load(marked_cells), goals.load(marked_cells)
+    masks: Iterator[np.ndarray]
     if stored := _path_files(folder, maps):
         find, masks = order_masks, (block for part in stored for block in part.blocks(size))
     else:

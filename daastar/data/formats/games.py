@@ -6,7 +6,7 @@ import numpy as np
 
 from daastar.data.arrays import BadContent, NpyRows, Rows, reading
 from daastar.data.problems import Layout, ProblemSet, Split
-from daastar.data.sets import PathSet
+from daastar.data.sets import PathSet, require_split
 from daastar.data.walks import order_masks, unpad
 
 TARGETS, SOURCES = 2, 2  # for each map, and for each target
@@ -14,7 +14,7 @@ TARGETS, SOURCES = 2, 2  # for each map, and for each target
 
 def read(folder: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
     """The layout of Archetti et al. 2021: `train.npz`, `val.npz` and `test.npz`."""
-    file = folder / f"{split}.npz"
+    file = require_split(folder / f"{split}.npz")
     costs = NpyRows(file, "costs").expect(None, None, None)
     count, *grid = costs.shape
     masks = NpyRows(file, "paths").expect(count, None, None, *grid)
@@ -26,9 +26,8 @@ def read(folder: Path, split: Split, holdout: str | None = None) -> list[Problem
 
 def read_corner_to_corner(folder: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
     """The layout of Vlastelica et al. 2020: three `.npy` files for each split."""
-    maps, costs, masks = (
-        NpyRows(folder / f"{split}_{name}.npy") for name in ("maps", "vertex_weights", "shortest_paths")
-    )
+    maps = NpyRows(require_split(folder / f"{split}_maps.npy"))
+    costs, masks = (NpyRows(folder / f"{split}_{name}.npy") for name in ("vertex_weights", "shortest_paths"))
     start = np.zeros((len(costs.expect(None, None, None)), 2), np.int64)
     return [_game_set(folder, maps, costs, masks.expect(*costs.shape), start, start + costs.shape[1:] - 1)]
 

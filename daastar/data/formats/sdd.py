@@ -35,6 +35,10 @@ def video_files(folder: Path, pattern: str) -> list[tuple[Video, Path]]:
     )
 
 
+def _scenes(folder: Path, pattern: str) -> list[str]:
+    return sorted({scene for (scene, _), _ in video_files(folder, pattern)})
+
+
 def read_processed(folder: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
     found = video_files(folder, SAMPLES)
     wanted = videos_in_split([video for video, _ in found], split, holdout)
@@ -66,7 +70,7 @@ def _read_sample(file: Path) -> tuple[np.ndarray, ...]:
 
 
 def processed_scenes(folder: Path) -> list[str]:
-    return sorted({scene for (scene, _), _ in video_files(folder, SAMPLES)})
+    return _scenes(folder, SAMPLES)
 
 
 def read_raw(source: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
@@ -81,7 +85,8 @@ def read_raw(source: Path, split: Split, holdout: str | None = None) -> list[Pro
 
 
 def raw_scenes(source: Path) -> list[str]:
-    return sorted({scene for (scene, _), _ in cut_videos(source)})
+    with _unpacked(source) as (folder, _):
+        return _scenes(folder, ANNOTATIONS)
 
 
 def cut_videos(
