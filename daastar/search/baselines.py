@@ -76,7 +76,7 @@ def optimal_costs(
     costs = true_cost.astype(np.float64)
     costs[costs == 0] = 1e-200  # a true cost of 0 is a free ride, not a wall
     grids = read_grid(costs, batched=True)
-    if not grids.cost.size:
+    if grids.cost is None:
         grids = grids._replace(unit=costs[grids.free].max(initial=0))  # and 255 is a cost, not white
     lattice = make_lattice(costs.shape[1:], neighbors, corner_cutting, UNIT_STEPS)
     fields = compute_fields(grids, lattice, flat_points("goal", goal, grids.free).tolist())

@@ -16,8 +16,8 @@ from daastar.search.bitmap import pack
 from daastar.search.clearance import room_for
 from daastar.search.compiled import run_threaded
 from daastar.search.fields import compute_fields
-from daastar.search.grid import check_point, read_grid, size_text
-from daastar.search.jump import jump_search
+from daastar.search.grid import check_point, plain, read_grid, size_text
+from daastar.search.jump import jump_search, pack_and_search
 from daastar.search.lattice import make_lattice
 from daastar.search.lines import draw_lines
 from daastar.search.plan import Plan
@@ -27,7 +27,8 @@ from daastar.search.workspace import Workspace, make_workspace, take_path
 Point = Sequence[int] | np.ndarray
 
 MAX_BOUND = 1e6  # a greater bound searches no more greedily
-FEW_CORNERS, CORNERS_PER_CELL = 200, 0.25  # with more, as in noise, jumps are too short to pay
+SMALL_CELLS = 48 * 48
+CORNERS_PER_CELL = 0.25  # with more, as in noise, jumps are too short to pay
 SHARED_WORKSPACE_CELLS = 2**24  # a larger workspace is freed with its map
 
 # To set up a workspace takes longer than most searches, so idle ones wait here for any map and thread.
@@ -58,6 +59,20 @@ def find_path(
         any_angle: join the waypoints by lines of any slope (Theta*). For masks only.
         trace: keep the closed cells, in order, as `plan.closed`.
     """
+    usual = radius == 0 and bound == 1 and not (any_angle or trace)
+    if (
+        usual
+        and type(grid) is np.ndarray
+        and grid.size <= SMALL_CELLS
+        and grid.ndim == 2
+        and grid.dtype == bool
+    ):
+        # To prepare so small a mask would take longer than to search it.
+        free = plain(grid, np.bool_)
+        start, goal = check_point("start", start, free), check_point("goal", goal, free)
+        lattice = make_lattice(free.shape, neighbors, corner_cutting)
+        cells, length, closed = pack_and_search(free, start, goal, lattice.diagonal, lattice.corner_cutting)
+        return Plan(length < math.inf, cells, length, closed)
     prepared = PreparedMap(grid, neighbors, corner_cutting, radius=radius, copy=False)
     return prepared.find_path(start, goal, bound=bound, any_angle=any_angle, trace=trace)
 
@@ -106,9 +121,9 @@ class PreparedMap:
         self.free = free = checked.free  # True where the robot's centre may be
         self._lattice = make_lattice(free.shape, neighbors, corner_cutting)
         self._band, self._bitmap = band_width(checked), None
-        if free.ndim == 2 and not checked.cost.size:
+        if free.ndim == 2 and checked.cost is None:
             rows, columns, corners = pack(free)
-            if corners < FEW_CORNERS + CORNERS_PER_CELL * free.size:
+            if free.size <= SMALL_CELLS or corners < CORNERS_PER_CELL * free.size:
                 self._bitmap = rows, columns
         self._workspaces: list[Workspace] = []
 
@@ -169,11 +184,11 @@ class PreparedMap:
         self, start: tuple[int, ...], goal: tuple[int, ...], bound: float, any_angle: bool, trace: bool
     ) -> Plan:
         grid, free = self._grid, self.free
-        if any_angle and grid.cost.size:
+        if any_angle and grid.cost is not None:
             raise InputError(
                 "any-angle paths need a mask, but this map's cells differ in cost: prune the path instead"
             )
-        lattice, cost, source, target = self._lattice, grid.cost.ravel(), self._flat(start), self._flat(goal)
+        lattice, cost, source, target = self._lattice, grid.flat_cost, self._flat(start), self._flat(goal)
         idle = _idle_workspaces if free.size <= SHARED_WORKSPACE_CELLS else self._workspaces
         work = _take_workspace(idle, free.size)
         if self._band is None or bound > 1 or any_angle or trace:

@@ -35,7 +35,7 @@ def compute_fields(grids: Grid, lattice: Lattice, goals: list[int]) -> np.ndarra
     """One field for each flat index in `goals`, on as many maps in `grids`."""
     count, band = len(goals), band_width(grids)
     fields = np.full(grids.free.shape, np.inf)
-    free, cost, spent = (array.reshape(count, -1) for array in (grids.free, grids.cost, fields))
+    free, cost, spent = (array.reshape(count, -1) for array in (grids.free, grids.flat_cost, fields))
 
     def fill(first: int, stop: int) -> None:
         scratch = make_lists(free.shape[1])

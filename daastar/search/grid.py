@@ -16,15 +16,20 @@ MAX_COST = 1e250  # no path's cost can overflow
 WHAT_IS_FREE = "True or a positive cost is free; False, 0 and inf are blocked"
 
 
-UNIFORM = np.empty(0, np.float32)  # in place of the costs, where every free cell costs the same
+NO_COSTS = np.empty(0, np.float32)
 
 
 class Grid(NamedTuple):
     free: np.ndarray  # bool
-    cost: np.ndarray = UNIFORM  # float32 or float64, meaningful where free
+    cost: np.ndarray | None = None  # float32 or float64, meaningful where free; None if they are all alike
     cheapest: float = 1.0  # over the free cells
     dearest: float = 1.0
     unit: float = 1.0  # of all these: a uniform grid is searched as a mask, and the result scaled
+
+    @property
+    def flat_cost(self) -> np.ndarray:
+        """As kernels take it: empty in place of None."""
+        return NO_COSTS if self.cost is None else self.cost.ravel()
 
 
 def plain(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from daastar.search.bitmap import is_free, scan
+from daastar.search.bitmap import is_free, pack, scan
 from daastar.search.compiled import inlined, kernel
 from daastar.search.frontier import ENTRY, NONE, pop, push
 from daastar.search.integers import widen
@@ -226,3 +226,11 @@ def jump_search(
         if heap == NONE:
             return np.empty((0, 2), np.int64), np.inf, closed
         room *= 8
+
+
+@kernel
+def pack_and_search(
+    free: np.ndarray, start: tuple[int, ...], goal: tuple[int, ...], diagonal: bool, corner_cutting: bool
+) -> tuple[np.ndarray, float, int]:
+    rows, columns, _ = pack(free)
+    return jump_search(rows, columns, start[0], start[1], goal[0], goal[1], diagonal, corner_cutting)

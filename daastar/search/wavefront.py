@@ -24,7 +24,7 @@ SAMPLES = 1000
 
 def band_width(grid: Grid) -> float | None:
     """None if the costs are spread so widely that bands would be too many or too wide."""
-    if not grid.cost.size:
+    if grid.cost is None:
         return 0.25
     low = grid.cheapest
     if grid.dearest > WIDEST_SPREAD * low:  # A few very cheap cells do no harm.

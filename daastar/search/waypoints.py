@@ -26,7 +26,7 @@ def prune(grid: Grid, cells: np.ndarray) -> np.ndarray:
     flat = np.ravel_multi_index(tuple(cells.T), grid.free.shape)
 
     def line_cost(source: int, target: int) -> float:
-        if not grid.cost.size:
+        if grid.cost is None:
             return 0.0
         entered = draw_lines(lattice, flat[[source, target]])[1:]
         return (
@@ -80,4 +80,4 @@ def _dearest_touched(grid: Grid, points: np.ndarray) -> float:
     touched = tuple(np.minimum(low + shifts[:, None], high).T)
     if not grid.free[touched].all():
         return np.inf
-    return float(grid.cost[touched].max()) if grid.cost.size else grid.dearest
+    return float(grid.cost[touched].max()) if grid.cost is not None else grid.dearest

@@ -66,7 +66,7 @@ def shade(grid: np.ndarray) -> np.ndarray:
     if free.ndim == 3:
         tops = np.where(free.all(axis=0), -len(free) / 2, len(free) - free[::-1].argmin(axis=0))
         darkness = (tops / len(free) + 0.5) / 1.5
-    elif cost.size:
+    elif cost is not None:
         logs = np.log(np.where(free, cost, cheapest), dtype=float) - np.log(cheapest)
         darkness = np.where(free, 0.6 * logs / max(logs.max(), 1e-12), 1)
     else:

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import daastar
 from daastar.cli import main
 from daastar.viz.plan import CLOSED, PATH
+from tests.search.dijkstra import walk
 
 ROOM = np.ones((12, 20), bool)
 ROOM[:8, 10] = False
@@ -139,3 +141,25 @@ def test_bad_input_gets_one_line_and_writes_nothing(plan, line, message):
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_checkpoint_plans_on_maps_within_its_bound(plan):
+    daastar.Planner().save("maps.safetensors")
+    for options in ("", "--radius 1 --prune --plot a.png --animation a.gif"):
+        status, out, _ = plan(f"room.png {ACROSS} --checkpoint maps.safetensors --json - {options}")
+        assert status == 0
+        assert walk(ROOM, np.array(json.loads(out)["cells"]), (0, 0), (0, 19)) >= COST - 1e-9
+    out = plan(f"room.png {ACROSS} --checkpoint maps.safetensors --bound 1 --json -")[1]
+    assert json.loads(out)["cost"] == pytest.approx(COST)
+
+
+def test_a_checkpoint_gets_the_kind_of_image_that_it_was_trained_on(plan):
+    daastar.Planner().save("maps.safetensors")
+    daastar.Planner(channels=3, neighbors=4).save("photos.safetensors")
+    Image.fromarray(np.random.default_rng(0).integers(256, size=(12, 20, 3), dtype=np.uint8)).save(
+        "photo.png"
+    )
+    out = plan(f"photo.png {ACROSS} --checkpoint photos.safetensors --json - --animation a.gif")[1]
+    walk(np.ones((12, 20)), np.array(json.loads(out)["cells"]), (0, 0), (0, 19), neighbors=4)
+    assert "trained on binary maps" in plan(f"photo.png {ACROSS} --checkpoint maps.safetensors")[2]
+    assert "trained on RGB images" in plan(f"room.png {ACROSS} --checkpoint photos.safetensors")[2]

@@ -12,7 +12,13 @@ MAP = "type octile\nheight 2\nwidth 4\nmap\n.@TG\nS.W.\n"
 SCENARIOS = "version 1\n0\tmaps/my town.map\t4\t2\t0\t0\t1\t1\t2.00000000\n"
 VOXELS = "voxel 4 3 2\n3 0 1\n0 2 0\n"
 VOXEL_SCENARIOS = "version 1\na.3dmap\n0 1 0 3 2 1 3.5 1.0\n"
-ROS = "image: map.pgm\nresolution: 0.5\norigin: [-1.0, 2.0, 0.0]\nnegate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"
+ROS = """image: map.pgm
+resolution: 0.5
+origin: [-1.0, 2.0, 0.0]
+negate: 0
+occupied_thresh: 0.65
+free_thresh: 0.196
+"""
 LEVELS = np.array([[254, 205, 0], [255, 230, 120]], np.uint8)
 
 AS_SAVED = [

@@ -266,7 +266,7 @@ def test_threads_share_a_prepared_map():
 
 
 def test_planning_does_not_load_torch():
-    code = "import sys, daastar.cli.plan, daastar; daastar.find_path([[True]], (0, 0), (0, 0)); print(*sys.modules)"
+    code = "import sys, daastar.cli.plan; daastar.find_path([[True]], (0, 0), (0, 0)); print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
