@@ -198,4 +198,5 @@ def test_the_public_tracks_cover_eight_scenes(shared, tmp_path):
     source = shared / "data/sdd"
     path = built(tmp_path / "sdd.h5", drone.sdd(source / "annotations.zip", source / "tracks.npz"))
     assert len(folds(path)) == 8
-    assert_no_image_is_shared(path)
+    train, val, test = ({image.tobytes() for image in whole_split(path, split).image} for split in SPLITS)
+    assert not (train & test or train & val or val & test)

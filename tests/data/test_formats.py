@@ -343,10 +343,17 @@ def test_a_foreign_newer_or_linking_hdf5_file_is_refused(tmp_path):
         assert cause in refusal(path)
 
 
-def test_a_damaged_chunk_of_a_store_is_noticed(tmp_path):
-    with h5py.File(path := write_store(tmp_path)) as file:
-        chunk = file["train/2/policy"].id.get_chunk_info(3)
-    content = bytearray(path.read_bytes())
-    content[chunk.byte_offset + chunk.size // 2] ^= 0x10
-    path.write_bytes(content)
-    assert "damaged" in refusal(path)
+@pytest.mark.parametrize("write", [write_store, layouts.write_mpd])
+def test_a_damaged_byte_is_noticed_or_changes_nothing(write, tmp_path):
+    path, rng, refused = write(tmp_path), np.random.default_rng(0), 0
+    content, expected = np.fromfile(path, np.uint8), whole_split(path, "train")
+    for position in rng.choice(np.flatnonzero(content), 100):
+        damaged = content.copy()
+        damaged[position] ^= 1 << rng.integers(8)
+        damaged.tofile(path)
+        try:
+            assert_same(whole_split(path, "train"), expected)
+        except InputError as error:
+            assert path.name in str(error)
+            refused += 1
+    assert refused > 20

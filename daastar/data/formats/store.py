@@ -42,22 +42,31 @@ class Block:
 
 def write(path: Path, blocks: Iterable[Block]) -> None:
     groups: dict[tuple, h5py.Group] = {}
-    with h5py.File(path, "w") as file:
-        file.attrs.update(format=FORMAT, version=VERSION)
+    # HDF5 can crash on damaged metadata. This file version checksums all of it but strings of free length.
+    with h5py.File(path, "w", libver=("v110", "v110")) as file:
+        file.attrs.update(format=_fixed(FORMAT), version=VERSION)
         for block in blocks:
             layout = block.layout
             key = (block.split, block.family, layout)
             if key not in groups:
                 groups[key] = file.create_group(f"{block.split}/{len(groups)}")
                 groups[key].attrs.update(
-                    family=block.family,
+                    family=_fixed(block.family),
                     grid_shape=layout.grid_shape,
                     neighbors=layout.neighbors,
                     corner_cutting=int(layout.corner_cutting),
-                    **({"scenes": block.scenes} if block.scenes else {}),
+                    **({"scenes": _fixed(block.scenes)} if block.scenes else {}),
                 )
             for name, rows in block.columns.items():
                 _append(groups[key], name, rows.astype(DTYPES[name], copy=False))
+
+
+def _fixed(text: str | tuple[str, ...]) -> np.ndarray:
+    return np.strings.encode(np.array(text), "utf-8", "replace")
+
+
+def _text(attribute: object) -> str:
+    return attribute.decode() if isinstance(attribute, bytes) else str(attribute)
 
 
 def _append(group: h5py.Group, name: str, rows: np.ndarray) -> None:
@@ -89,7 +98,7 @@ def scenes(path: Path) -> list[str]:
 @contextmanager
 def _opened(path: Path) -> Iterator[h5py.File]:
     with reading(path), h5py.File(path, "r", locking=False) as file:
-        if str(file.attrs.get("format")) != FORMAT:
+        if _text(file.attrs.get("format")) != FORMAT:
             raise BadContent("this HDF5 file is not a daastar store; make one with `daastar data build`")
         try:
             if (version := int(file.attrs["version"])) > VERSION:
@@ -168,7 +177,7 @@ def _policy_set(path: Path, group: h5py.Group, split: Split) -> PolicySet:
     }
     goal = _DatasetRows(path, group, "goal").expect(len(image), 2).load()
     maps = image.expect(None, 1, None, None).column()
-    return PolicySet(path, str(group.attrs["family"]), layout, split, maps, goal, **fields)
+    return PolicySet(path, _text(group.attrs["family"]), layout, split, maps, goal, **fields)
 
 
 def _path_set(path: Path, group: h5py.Group) -> PathSet:
@@ -181,7 +190,7 @@ def _path_set(path: Path, group: h5py.Group) -> PathSet:
         )
     return PathSet(
         path,
-        str(group.attrs["family"]),
+        _text(group.attrs["family"]),
         layout,
         image.column(),
         tasks=_DatasetRows(path, group, "tasks").expect(len(image)).load(),
@@ -196,4 +205,4 @@ def _videos(path: Path, group: h5py.Group) -> list[Video]:
     scene, video = (
         _DatasetRows(path, group, name).expect(count).load().tolist() for name in ("scene", "video")
     )
-    return [(str(names[index]), number) for index, number in zip(scene, video, strict=True)]
+    return [(_text(names[index]), number) for index, number in zip(scene, video, strict=True)]
