@@ -1,0 +1,15 @@
+# The DAA* paper's recipe for Pokémon.
+model:
+  method: daa-mix
+  encoder: cnn
+  widths: [32, 64, 128, 256]
+  lr: 3.0e-4
+  optimizer: rmsprop
+  schedule: constant
+  select: [PSIM, Hist]
+data:
+  batch_size: 64
+  symmetries: false
+trainer:
+  default_root_dir: runs/paper/pokemon
+  max_epochs: 100
