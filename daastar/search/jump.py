@@ -94,7 +94,7 @@ def _jump(
 ) -> int:
     """Write the jump points that lie in one direction to `jumps[count:]`. Returns the new count."""
     distance = abs(goal_row - row) + abs(goal_col - col)
-    reach, patience = 2 * distance + 64, distance // 8
+    reach, patience = distance + 2, distance // 8
     sweeps = drow != 0 and (dcol != 0 or not diagonal)
     for swept in range(1, LONGEST_SWEEP + 1):
         if sweeps:

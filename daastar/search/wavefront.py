@@ -97,6 +97,7 @@ def _search(
     """Gives NONE as the number expanded if a band outgrows `room`."""
     spent, parent, visits, pending = work
     moves = lattice.moves
+    priced_ahead = len(cost) > 0 and goal != NONE  # A field is searched backwards, from its goal.
     ring = 1  # The bands are reused in turn. One move never leads all the way round.
     while ring < LONGEST_MOVE * (dearest + greed) / band + 1:
         ring = 2 * ring + 1
@@ -128,11 +129,13 @@ def _search(
                 here = spent[cell]
                 z, row, col = locate(lattice, cell)
                 around = free_moves(lattice, free, cell, z, row, col)
+                price_here = cost[cell] if len(cost) else 1.0
+                in_the_open = around == (1 << len(moves)) - 1
                 for k in range(len(moves)):
                     move = moves[k]
-                    if around & move.needs == move.needs:
+                    if in_the_open or around & move.needs == move.needs:
                         neighbor = np.uint32(cell + move.offset)
-                        price = cost[cell if goal == NONE else neighbor] if len(cost) else 1.0
+                        price = cost[neighbor] if priced_ahead else price_here
                         offer, before = here + move.length * price, spent[neighbor]
                         better = offer < before
                         spent[neighbor] = offer if better else before
