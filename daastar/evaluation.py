@@ -24,8 +24,6 @@ AUTHORS_BASELINES = {
     "daa-min": Weights(kappa=0.5, alpha=1),
     "daa-max": Weights(kappa=0.5, alpha=0),
     "daa-mix": Weights(kappa=0.5, alpha=0.5),
-    "neural-astar": Weights(),
-    "random-walk": Weights(),
 }
 
 
@@ -46,7 +44,7 @@ def evaluate(
     return tabulate([entrant.name for entrant in entrants], score(sets, entrants))
 
 
-def load_entrants(checkpoints: Sequence[str | Path]) -> list[Entrant]:
+def load_entrants(checkpoints: Sequence[str | Path], taken: Sequence[str] = ()) -> list[Entrant]:
     """Name each checkpoint's row. Runs that differ in the seed alone share one; no others do."""
     planners = [daastar.Planner.load(checkpoint) for checkpoint in checkpoints]
     rows: dict[tuple[str, str], str] = {}  # (name, recipe) -> its first checkpoint
@@ -58,7 +56,7 @@ def load_entrants(checkpoints: Sequence[str | Path]) -> list[Entrant]:
         seen.add((name, recipe, seed))
         keys.append((name, recipe))
         rows.setdefault(keys[-1], str(checkpoint))
-    uses = Counter([*BASELINES, *(name for name, _ in rows)])
+    uses = Counter([*BASELINES, *taken, *(name for name, _ in rows)])
     names = (name if uses[name] == 1 else f"{name} ({rows[name, recipe]})" for name, recipe in keys)
     return list(map(Entrant, names, planners))
 
@@ -85,8 +83,9 @@ def score_batch(problems: Problems, entrants: Sequence[Entrant], authors_ep: boo
     plain = uniform_search(problems)
     for entrant, result, own in zip(entrants, results, scores, strict=True):
         own |= similarity(result, problems.reference) | {"Ep": effort_saved(result, plain)}
-        if authors_ep and (weights := AUTHORS_BASELINES.get(getattr(entrant.planner, "method", ""))):
-            own["Ep-authors"] = effort_saved(result, uniform_search(problems, weights))
+        if authors_ep and entrant.planner:
+            weights = AUTHORS_BASELINES.get(getattr(entrant.planner, "method", ""))
+            own["Ep-authors"] = effort_saved(result, uniform_search(problems, weights) if weights else plain)
     if problems.true_cost is not None:
         optimal = optimal_costs(problems.true_cost, problems.start, problems.goal, **problems.layout.moves)
         for result, own in zip(results, scores, strict=True):

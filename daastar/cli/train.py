@@ -1,17 +1,15 @@
 """`daastar train`."""
 
 import json
-import logging
 
 from daastar.cli import DONE
 from daastar.memory import reuse_freed_memory
-from daastar.training.run import SUMMARY, WEIGHTS, train
+from daastar.training.run import SUMMARY, WEIGHTS, silence_lightning, train
 
 
 def main(argv: list[str]) -> int:
     reuse_freed_memory()
-    for library in ("pytorch_lightning", "lightning_fabric"):
-        logging.getLogger(library).setLevel(logging.WARNING)
+    silence_lightning()
     folder = train(argv)
     if (folder / SUMMARY).exists():  # Under DDP only the first process is sure to find it.
         summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))

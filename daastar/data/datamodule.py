@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ import torch
 from torch.utils.data import DataLoader, Dataset, Sampler
 
 from daastar.data.augment import recoloured, reflected
+from daastar.data.build.mazes import mazes
+from daastar.data.build.output import save_store
 from daastar.data.problems import Layout, Problems, ProblemSet, Split
 from daastar.data.sources import open_split
 from daastar.errors import InputError
@@ -29,6 +32,7 @@ class ProblemData(pl.LightningDataModule):
         holdout: str | None = None,
         max_validation: int | None = None,
         num_workers: int = 0,
+        generated: str | None = None,
     ) -> None:
         """The training and validation splits of a dataset. The test split is left to `daastar eval`.
 
@@ -41,8 +45,13 @@ class ProblemData(pl.LightningDataModule):
             holdout: The scene to leave out, for an inter-scene split.
             max_validation: Validate on a fixed sample of this many problems, to save time.
             num_workers: Processes that build batches. With 0 the training process does, which is quick.
+            generated: With no `path`, train on generated maps, and keep them in this .h5 file.
         """
         super().__init__()
+        if path is None and generated is not None:
+            path = generated
+            if not Path(path).exists():
+                save_store(Path(path), mazes({"train": 3200, "val": 100, "test": 100}))
         if path is None:
             raise InputError("no dataset was named: pass --data.path FILE_OR_FOLDER")
         if (

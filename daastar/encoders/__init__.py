@@ -38,17 +38,17 @@ class CostEncoder(nn.Module):
 
     def __init__(self, settings: EncoderSettings, channels: int, stride: int) -> None:
         super().__init__()
-        self.network = _network(settings, channels, stride).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = _network(settings, channels, stride).to(memory_format=torch.channels_last)
         scale = settings.scale
         if scale is None:
             scale = 10.0 if channels > 1 or settings.name == "transpath" else 1.0
         if not 0 < scale < math.inf:
             raise InputError(f"the encoder's scale must be above 0, not {scale}")
-        self.log_scale = nn.Parameter(torch.tensor(math.log(scale)), requires_grad=settings.learn_scale)
+        self.signed_scale = nn.Parameter(torch.tensor(float(scale)), requires_grad=settings.learn_scale)
 
     @property
     def scale(self) -> Tensor:
-        return self.log_scale.exp()
+        return self.signed_scale.abs()
 
     def forward(self, image: Tensor, start: Tensor, goal: Tensor) -> Tensor:
         """(B, C, H, W) uint8 images and (B, 2) cells -> (B, H / stride, W / stride) costs."""

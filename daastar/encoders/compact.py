@@ -13,7 +13,7 @@ from daastar.encoders.inputs import GEOMETRY_PLANES, geometry
 
 
 class CompactUNet(nn.Module):
-    """Takes any map size. Each width after the first halves the map; attention at the bottom sees all of it."""
+    """Takes any map size. Each further width halves the map; attention at the bottom sees all of it."""
 
     def __init__(self, channels: int, stride: int, widths: Sequence[int]) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The network of TransPath (Kirilenko et al. 2023), which predicts how likely each cell is to be on the path."""
+"""The network of TransPath (Kirilenko et al. 2023), which predicts each cell's path probability p."""
 
 import torch
 from torch import Tensor, nn

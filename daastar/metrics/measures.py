@@ -1,4 +1,4 @@
-"""Each problem's measures, as docs/metrics.md defines them. Shares run from 0 to 100; NaN means "left out"."""
+"""Each problem's measures, as in docs/metrics.md. Shares run from 0 to 100, and NaN is left out of means."""
 
 from collections.abc import Sequence
 
@@ -80,7 +80,7 @@ def _mean_squared_gap(paths: np.ndarray, masks: np.ndarray, others: np.ndarray) 
 
 @kernel
 def _enclosed(paths: np.ndarray, reference: np.ndarray, height: int, width: int) -> np.ndarray:
-    """The even-odd rule: a cell is inside if the two paths together cross its row an odd number of times before it.
+    """The even-odd rule: a cell is inside if the two paths cross its row an odd number of times before it.
 
     Moves go to neighbours, so a move crosses a row exactly at the column of its upper cell.
     """

@@ -38,7 +38,7 @@ class Planner(nn.Module, LearnedPlanner):
 
     @classmethod
     def load(cls, name: str | Path) -> "Planner":
-        """Open a shipped planner by name, or a file: ours, or the published Neural A* or TransPath weights."""
+        """Open a shipped planner by name, one of our files, or the published Neural A* or TransPath."""
         file = file_or_shipped(name, "checkpoints", ".safetensors")
         description, tensors = weights.read(file)
         try:
@@ -67,7 +67,7 @@ class Planner(nn.Module, LearnedPlanner):
 
     @torch.inference_mode()
     def _encode(self, image: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.ndarray:
-        inputs = (torch.tensor(array, device=self.encoder.log_scale.device) for array in (image, start, goal))
+        inputs = (torch.tensor(array, device=self.encoder.scale.device) for array in (image, start, goal))
         if not self.encoder.training:
             return self.encoder(*inputs).numpy(force=True)
         try:  # Planning in the middle of training must not move the batch norms' statistics.

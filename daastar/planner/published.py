@@ -1,6 +1,5 @@
 """The Neural A* and TransPath authors' weights, as settings and tensors of our planner."""
 
-import math
 import re
 from typing import Any
 
@@ -23,7 +22,11 @@ _TRANSFORMER_BLOCK = {
 }
 _TRANSPATH = {
     "encoder.layers.0": "stem",
-    **{f"encoder.layers.{n + 1}.0.{theirs}": f"down.{n}.0.{ours}" for n in range(3) for theirs, ours in _RESIDUAL.items()},
+    **{
+        f"encoder.layers.{n + 1}.0.{theirs}": f"down.{n}.0.{ours}"
+        for n in range(3)
+        for theirs, ours in _RESIDUAL.items()
+    },
     **{f"encoder.layers.{n + 1}.1.conv": f"down.{n}.2" for n in range(3)},
     "pos.linear": "middle.0",
     "transformer.norm": "middle.1.0",
@@ -35,11 +38,15 @@ _TRANSPATH = {
     },
     "transformer.proj_out": "middle.1.3",
     "decoder_pos.linear": "middle.2",
-    **{f"decoder.layers.{n}.0.{theirs}": f"up.{n}.0.{ours}" for n in range(3) for theirs, ours in _RESIDUAL.items()},
+    **{
+        f"decoder.layers.{n}.0.{theirs}": f"up.{n}.0.{ours}"
+        for n in range(3)
+        for theirs, ours in _RESIDUAL.items()
+    },
     **{f"decoder.layers.{n}.1.conv": f"up.{n}.2" for n in range(3)},
     "decoder.norm": "head.0",
     "decoder.conv_out": "head.2",
-}  # fmt: skip
+}
 
 
 def neural_astar(checkpoint: dict[str, Any]) -> Converted:
@@ -53,8 +60,8 @@ def neural_astar(checkpoint: dict[str, Any]) -> Converted:
 
 def transpath(state: dict[str, Tensor]) -> Converted:
     # The position grids are constants, which our network computes for any map size.
-    parts = ((*name.rsplit(".", 1), tensor) for name, tensor in state.items() if not name.endswith(".grid"))
-    tensors = {f"{_TRANSPATH[layer]}.{kind}": tensor for layer, kind, tensor in parts}
+    parts = {name: name.rsplit(".", 1) for name in state if not name.endswith(".grid")}
+    tensors = {f"{_TRANSPATH[layer]}.{kind}": state[name] for name, (layer, kind) in parts.items()}
     return _planner("transpath", "transpath", 10.0, tensors)
 
 
@@ -63,4 +70,4 @@ def _planner(method: str, encoder: str, scale: float, network: dict[str, Tensor]
         raise KeyError("no encoder weights")
     tensors = {f"encoder.network.{name}": tensor for name, tensor in network.items()}
     settings = {"method": method, "encoder": {"name": encoder, "scale": scale, "learn_scale": False}}
-    return settings, tensors | {"encoder.log_scale": torch.tensor(math.log(scale))}
+    return settings, tensors | {"encoder.signed_scale": torch.tensor(scale)}

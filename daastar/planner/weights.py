@@ -1,4 +1,4 @@
-"""Weight files: a planner's tensors beside a versioned JSON description. Opening one runs none of its code."""
+"""Weight files: a planner's tensors beside a versioned description. Opening one runs none of its code."""
 
 import json
 from pathlib import Path
@@ -58,7 +58,7 @@ def _read_safetensors(file: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
 
 def _read_torch(file: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
     content = load_torch_file(file)
-    if KEY in content:
+    if content.get(KEY):
         return content[KEY], {name.removeprefix("planner."): x for name, x in content["state_dict"].items()}
     convert = published.neural_astar if "state_dict" in content else published.transpath
     settings, tensors = convert(content)

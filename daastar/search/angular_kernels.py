@@ -75,7 +75,7 @@ def _drop_least(heap: np.ndarray, size: int) -> int:
 def _sample(
     heap: np.ndarray, size: int, spent: np.ndarray, cell_mask: int, keys: np.ndarray, tau: float, draw: float
 ) -> tuple[int, int]:
-    """Take one of the `len(keys)` best open cells, by the softmax of -f / tau. Return it and the heap's size."""
+    """Take one of the `len(keys)` best open cells by the softmax of -f / tau; return it and the new size."""
     found, total = 0, 0.0
     while size and found < len(keys):
         keys[found] = heap[0]

@@ -139,7 +139,7 @@ class AngularAStar(nn.Module):
         self, cost: Tensor, start: Tensor, goal: Tensor, passable: Tensor | None = None, **settings: Any
     ) -> SearchOutput:
         """`settings` replace this layer's `neighbors`, `corner_cutting` or `max_steps` for one call."""
-        own = {
+        own: dict[str, Any] = {
             "neighbors": self.neighbors,
             "corner_cutting": self.corner_cutting,
             "max_steps": self.max_steps,
@@ -223,9 +223,9 @@ def _search_backward(
     spent: Tensor,
     count: Tensor,
 ) -> tuple[Tensor, Tensor]:
-    arrays = (tensor.numpy(force=True) for tensor in (upstream, cost, goal))
     log = Log(events.numpy(), spent.numpy(force=True), count.numpy())
-    grads = angular_gradient(*arrays, Weights(*weights.tolist()), log, torch.get_num_threads())  # type: ignore[call-arg]
+    arrays = upstream.numpy(force=True), cost.numpy(force=True), goal.numpy()
+    grads = angular_gradient(*arrays, Weights(*weights.tolist()), log, torch.get_num_threads())
     return torch.from_numpy(grads[0]), torch.from_numpy(grads[1])
 
 

@@ -17,10 +17,11 @@ class BestWeights(pl.Callback):
     """Keeps the planner with the best validation score in `file`, by default RUN/model.safetensors.
 
     The score to beat is read from that file, so a resumed run never replaces better weights.
+    A new run refuses a file that exists already, unless `exist_ok`.
     """
 
-    def __init__(self, file: str | Path | None = None) -> None:
-        self.file = file
+    def __init__(self, file: str | Path | None = None, exist_ok: bool = False) -> None:
+        self.file, self.exist_ok = file, exist_ok
         self.validated_step: int | None = None
 
     def path(self, trainer: pl.Trainer) -> Path:
@@ -32,7 +33,7 @@ class BestWeights(pl.Callback):
         return weights.read(file)[0]["about"].get("validation", {}) if file.exists() else {}
 
     def on_fit_start(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
-        if self.path(trainer).exists() and not trainer.ckpt_path:
+        if self.path(trainer).exists() and not (trainer.ckpt_path or self.exist_ok):
             raise InputError(
                 f"{self.path(trainer)} is an earlier run's; resume that run, or use another folder"
             )

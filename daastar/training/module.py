@@ -38,8 +38,9 @@ class PlannerModule(pl.LightningModule):
         search_share: float = 0.25,
         optimizer: Literal["adamw", "rmsprop"] = "adamw",
         lr: float = 3e-3,
+        search_lr: float | None = None,
         schedule: Literal["linear", "constant"] = "linear",
-        select: Sequence[Literal["SPR", "PSIM", "Ep", "Hist"]] = ("SPR", "PSIM"),
+        select: Sequence[Literal["SPR", "PSIM", "Ep", "Ep-authors", "Hist"]] = ("SPR", "PSIM"),
         channels: int = 1,
         stride: int = 1,
         neighbors: int = 8,
@@ -60,6 +61,7 @@ class PlannerModule(pl.LightningModule):
             search_share: The share of a map's cells that a search may close in training.
             optimizer: AdamW or RMSprop.
             lr: The peak learning rate.
+            search_lr: The same for lam, kappa, alpha and the scale. By default `lr`.
             schedule: "linear" warms up, then falls to 0 at the run's last step or time limit.
             select: The best weights have the best mean of each validation problem's harmonic mean of
                 these measures. Hist counts as 100 - Hist.
@@ -91,6 +93,8 @@ class PlannerModule(pl.LightningModule):
             )
         image, start, goal = map(self._tensor, (problems.image, problems.start, problems.goal))
         cost = self.planner.encoder(image, start, goal)
+        if cost.detach().sum().isnan():
+            raise InputError(f"training diverged at step {self.global_step}; lower --model.lr")
         loss = cost.new_zeros(())
         if settings["path_weight"]:
             steps = max(int(settings["search_share"] * cost[0].numel()), 1)
@@ -110,8 +114,9 @@ class PlannerModule(pl.LightningModule):
         return loss
 
     def validation_step(self, problems: Problems, _: int) -> None:
-        (scores,) = score_batch(problems, [Entrant("the planner", self.planner)])
-        scores["score"] = _harmonic_mean(scores, self.hparams["select"])
+        select = self.hparams["select"]
+        (scores,) = score_batch(problems, [Entrant("the planner", self.planner)], "Ep-authors" in select)
+        scores["score"] = _harmonic_mean(scores, select)
         for name in ("score", "SPR", "PSIM", "CD", "Ep", "Hist"):
             shown = name in ("SPR", "PSIM", "Ep")
             mean = float(np.nanmean(scores[name]))
@@ -122,17 +127,24 @@ class PlannerModule(pl.LightningModule):
         self.log_dict({f"weights/{name}": value for name, value in learned.items()}, sync_dist=True)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        if self.hparams["optimizer"] == "rmsprop":
-            return torch.optim.RMSprop(self.parameters(), self.hparams["lr"])
-        return torch.optim.AdamW(self.parameters(), self.hparams["lr"], foreach=True)
+        encoder = self.planner.encoder
+        groups = [
+            {"params": encoder.network.parameters()},
+            {"params": [encoder.signed_scale, *self.planner.layer.parameters()], "weight_decay": 0},
+        ]
+        optimizer = torch.optim.RMSprop if self.hparams["optimizer"] == "rmsprop" else torch.optim.AdamW
+        return optimizer(groups, self.hparams["lr"], foreach=True)
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         """The rate follows from the run's progress alone, so it is right after a resume with a new length."""
         linear = self.hparams["schedule"] == "linear"
         progress = self._progress() if linear else 0
         factor = max(min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP)), 0) if progress else 1
-        for group in optimizer.param_groups:
-            group["lr"] = factor * self.hparams["lr"]
+        lr, search_lr = self.hparams["lr"], self.hparams["search_lr"]
+        for group, peak in zip(
+            optimizer.param_groups, (lr, lr if search_lr is None else search_lr), strict=True
+        ):
+            group["lr"] = factor * peak
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint[weights.KEY] = self.planner.description()

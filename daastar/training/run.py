@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import logging
 import time
 import warnings
-from argparse import ArgumentError
-from collections.abc import Sequence
+from argparse import ArgumentError, ArgumentParser
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 from operator import attrgetter
 from pathlib import Path
@@ -13,9 +15,11 @@ from typing import Any
 
 import pytorch_lightning as pl
 import yaml
+from filelock import FileLock, Timeout
 from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
 from pytorch_lightning.loggers import TensorBoardLogger
+from pytorch_lightning.utilities import rank_zero_only
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
@@ -29,6 +33,10 @@ from daastar.training.module import PlannerModule
 CONFIG, LAST, WEIGHTS, SUMMARY = "config.yaml", "last.ckpt", "model.safetensors", "summary.json"
 TRAINER_DEFAULTS = {"default_root_dir": "runs/train", "devices": 1, "num_sanity_val_steps": 0}
 TRAINER_DEFAULTS |= {"log_every_n_steps": 10, "enable_model_summary": False}
+NEEDLESS_WARNINGS = [
+    "LightningCLI's args|Checkpoint directory|The dirpath has changed",
+    "(?s:.*)(LeafSpec|JSONARGPARSE_DEPRECATION|will be removed in v5)",  # about Lightning's own calls
+]
 # Settings that do not change what a run learns.
 INCIDENTAL = {"ckpt_path", "data.num_workers", "trainer.default_root_dir", "trainer.enable_progress_bar"}
 
@@ -39,23 +47,35 @@ def train(arguments: Sequence[str]) -> Path:
     The same arguments again resume an unfinished run, and leave a finished one as it is.
     """
     with warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", category=PossibleUserWarning
-        )  # advice on workers, which we need not
-        warnings.filterwarnings("ignore", "LightningCLI's args parameter|Checkpoint directory|.*LeafSpec")
+        warnings.filterwarnings("ignore", category=PossibleUserWarning)  # It advises needless workers.
+        warnings.filterwarnings("ignore", "|".join(NEEDLESS_WARNINGS))
+        run = None
         try:
-            run = Run(_with_shipped_configs(arguments))
+            run = Run(_configs_first(arguments))
+            with _claimed(run.folder):
+                run.complete()
         except (ArgumentError, MisconfigurationException, ValueError) as error:
+            if run and run.trainer.global_step:  # The settings have all been checked by now.
+                raise
             raise InputError(" ".join(str(error).split())) from error
-        run.complete()
+        except SystemExit:
+            if run and run.trainer.interrupted:  # Lightning exits with 1 on Ctrl-C, and with 0 on SIGTERM.
+                raise KeyboardInterrupt from None
+            raise
     return run.folder
 
 
+def silence_lightning() -> None:
+    """Keep its warnings, and drop its notices and tips."""
+    for library in ("pytorch_lightning", "lightning_fabric"):
+        logging.getLogger(library).setLevel(logging.WARNING)
+
+
 class Run(LightningCLI):
-    """Train a planner. `--config` takes a YAML file or a shipped name; later arguments override it."""
+    """Train a planner. `--config` takes a YAML file or a shipped name; other options override it."""
 
     def __init__(self, arguments: list[str]) -> None:
-        self.best_weights = BestWeights()
+        self.best_weights = BestWeights(exist_ok=True)  # `_starting_point` guards the folder.
         super().__init__(
             PlannerModule,
             ProblemData,
@@ -102,12 +122,12 @@ class Run(LightningCLI):
         return super().instantiate_trainer(**overrides)
 
     def complete(self) -> None:
-        text = self.parser.dump(self.config, skip_none=False)
+        text = self.parser.dump(self.config, skip_unset=False)
         settings, trainer = _settings(text), self.trainer
         checkpoint = self._starting_point(settings)
         if (self.folder / SUMMARY).exists() and not self.config.ckpt_path:
             return
-        self.datamodule.val_dataloader()  # Fail now, before the folder is claimed.
+        self.datamodule.val_dataloader()  # Fail now, not after the first epochs.
         seed = settings.pop("seed_everything")
         recipe = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
         self.model.planner.about |= {"recipe": recipe, "seed": seed}
@@ -123,7 +143,7 @@ class Run(LightningCLI):
         if trainer.is_global_zero:
             if not (self.folder / WEIGHTS).exists():  # Validation was switched off.
                 self.model.planner.save(self.folder / WEIGHTS)
-            summary = {"steps": trainer.global_step, "resumed": checkpoint is not None}
+            summary: dict[str, Any] = {"steps": trainer.global_step, "resumed": checkpoint is not None}
             summary |= {
                 "seconds": time.perf_counter() - began[0],
                 "core_seconds": time.process_time() - began[1],
@@ -151,11 +171,7 @@ class Run(LightningCLI):
                 f"{self.folder} holds another run (it differs in {', '.join(changed[:3]) or 'ckpt_path'}); "
                 "choose a new --trainer.default_root_dir, or go on with that run by --ckpt_path last"
             )
-        if not last.exists():  # Killed between its first weights and its first checkpoint: it starts again.
-            if not (self.folder / SUMMARY).exists():
-                (self.folder / WEIGHTS).unlink()
-            return None
-        return last
+        return last if last.exists() else None
 
     def _check_resumable(self, file: Path) -> None:
         stored = WholeCheckpoints().load_checkpoint(file)[weights.KEY]["settings"]
@@ -165,21 +181,31 @@ class Run(LightningCLI):
             )
 
 
-def _with_shipped_configs(arguments: Sequence[str]) -> list[str]:
-    words = [word for argument in arguments for word in _split_config_option(argument)]
-    return [
-        str(file_or_shipped(word, "configs", ".yaml")) if before in ("--config", "-c") else word
-        for before, word in zip(["", *words], words, strict=False)
-    ]
+@contextmanager
+def _claimed(folder: Path) -> Iterator[None]:
+    """Keep other processes from training into the folder. The system frees the lock if this one is killed."""
+    if rank_zero_only.rank:  # type: ignore[attr-defined]
+        yield
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / ".lock", timeout=0):
+            yield
+    except Timeout:
+        raise InputError(f"another process is training into {folder}; choose a new folder") from None
 
 
-def _split_config_option(argument: str) -> list[str]:
-    return argument.split("=", 1) if argument.startswith("--config=") else [argument]
+def _configs_first(arguments: Sequence[str]) -> list[str]:
+    """Find shipped configs by name, and let the other options override them wherever they stand."""
+    parser = ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("-c", "--config", action="append", default=[])
+    known, others = parser.parse_known_args(arguments)
+    return [*(f"--config={file_or_shipped(name, 'configs', '.yaml')}" for name in known.config), *others]
 
 
 def _settings(config_text: str) -> dict[str, Any]:
     """What decides a run's result, by dotted name."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for group, values in yaml.safe_load(config_text).items():
         nested = isinstance(values, dict)
         flat |= {f"{group}.{name}": value for name, value in values.items()} if nested else {group: values}

@@ -1,0 +1,170 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from filelock import FileLock
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from daastar import Planner
+from daastar.cli import main
+from tests import layouts
+
+ROOT = Path(__file__).parents[2]
+WRITERS = {
+    "demo": layouts.write_mpd,
+    "mpd": layouts.write_mpd,
+    "tmpd": lambda folder: layouts.write_mpd(folder, 64),
+    "csm": lambda folder: layouts.write_mpd(folder, 64),
+    "warcraft": layouts.write_warcraft,
+    "pokemon": layouts.write_pokemon,
+    "sdd": layouts.write_sdd_raw,
+    "sdd-intra": layouts.write_sdd_processed,
+    "sdd-inter": layouts.write_sdd_processed,
+    "aug-tmpd": layouts.write_aug_tmpd,
+}
+CONFIGS = sorted(
+    file.relative_to(ROOT / "configs").with_suffix("").as_posix()
+    for pattern in ("*.yaml", "paper/*.yaml")
+    for file in (ROOT / "configs").glob(pattern)
+)
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return layouts.write_mpd(tmp_path_factory.mktemp("mpd"))
+
+
+def arguments(data, run, *more, epochs=2):
+    small = "--model.widths=[4,8]", "--data.batch_size=2", "--trainer.check_val_every_n_epoch=1"
+    folders = f"--data.path={data}", f"--trainer.default_root_dir={run}", "--trainer.accelerator=cpu"
+    return ["train", *folders, "--config", "mpd", *small, f"--trainer.max_epochs={epochs}", *more]
+
+
+def tensors(file):
+    return Planner.load(file).state_dict()
+
+
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+@pytest.mark.parametrize("config", CONFIGS)
+def test_every_shipped_config_trains_and_scores(config, tmp_path):
+    (tmp_path / "data").mkdir()
+    data, run = WRITERS[Path(config).name](tmp_path / "data"), tmp_path / "run"
+    brief = "--trainer.max_steps=1", "--data.batch_size=2", "--data.max_validation=2"
+    assert (
+        main(
+            ["train", "--config", config, f"--data.path={data}", f"--trainer.default_root_dir={run}", *brief]
+        )
+        == 0
+    )
+    scored = ["--checkpoint", str(run / "model.safetensors"), "--json", str(tmp_path / "table.json")]
+    assert main(["eval", "--data", str(data), *scored]) == 0
+    learned = json.loads((tmp_path / "table.json").read_text())["rows"][-1]
+    assert learned["method"] == "daa-mix" and learned["Unsolved"] == 0 and learned["PSIM"] > 0
+    (run / "last.ckpt").unlink()  # The paper's networks would fill the disk.
+
+
+def test_the_best_weights_and_the_logs_are_kept(data, tmp_path):
+    assert main(arguments(data, tmp_path, "--trainer.log_every_n_steps=1", "--model.lr=0.1", epochs=6)) == 0
+    logs = EventAccumulator(str(tmp_path / "logs")).Reload()
+    scores = [event.value for event in logs.Scalars("val/score")]
+    assert len(scores) == 6 and len(set(scores)) > 1 and logs.Scalars("train/loss")
+    assert Planner.load(tmp_path / "model.safetensors").about["validation"]["score"] == pytest.approx(
+        max(scores)
+    )
+
+
+@pytest.mark.parametrize("method", ["daa-mix", "random-walk"])
+def test_a_seed_decides_the_weights(data, tmp_path, method):
+    for run, seed in {"a": 1, "b": 1, "c": 2}.items():
+        assert (
+            main(arguments(data, tmp_path / run, f"--seed_everything={seed}", f"--model.method={method}"))
+            == 0
+        )
+    a, b, c = (tensors(tmp_path / run / "model.safetensors") for run in "abc")
+    torch.testing.assert_close(a, b, rtol=0, atol=0)
+    assert not all(torch.equal(a[name], c[name]) for name in a)
+
+
+def test_a_second_run_keeps_the_first(data, tmp_path, capsys):
+    assert main(arguments(data, tmp_path)) == 0
+    first = contents(tmp_path)
+    assert main(arguments(data, tmp_path)) == 0
+    assert main(arguments(data, tmp_path, "--seed_everything=5")) == 2
+    assert "holds another run (it differs in seed_everything)" in capsys.readouterr().err
+    with FileLock(tmp_path / ".lock"):
+        assert main(arguments(data, tmp_path)) == 2
+    assert "another process is training" in capsys.readouterr().err
+    assert contents(tmp_path) == first
+
+
+def test_a_run_can_be_extended_or_continued_elsewhere(data, tmp_path, capsys):
+    def steps(run):
+        return json.loads((tmp_path / run / "summary.json").read_text())["steps"]
+
+    assert main(arguments(data, tmp_path / "a")) == 0
+    first, last = steps("a"), f"--ckpt_path={tmp_path / 'a/last.ckpt'}"
+    assert main(arguments(data, tmp_path / "b", last, epochs=6)) == 0
+    assert main(arguments(data, tmp_path / "a", "--ckpt_path=last", epochs=4)) == 0
+    assert (steps("a"), steps("b")) == (2 * first, 3 * first) and (tmp_path / "b/model.safetensors").exists()
+    assert main(arguments(data, tmp_path / "c", last, "--model.method=daa-min")) == 2
+    assert "another method or network" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_resumes_to_the_same_weights(data, tmp_path, stop):
+    whole, cut = (arguments(data, tmp_path / run, epochs=30) for run in ("whole", "cut"))
+    with subprocess.Popen(
+        [sys.executable, ROOT / "train.py", *cut[1:]],
+        stdout=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # Background jobs inherit it ignored.
+    ) as process:
+        while not (tmp_path / "cut/last.ckpt").exists() and process.poll() is None:
+            time.sleep(0.005)
+        process.send_signal(stop)
+    assert process.returncode in (-signal.SIGKILL, 130) and not (tmp_path / "cut/summary.json").exists()
+    assert main(cut) == main(whole) == 0
+    assert json.loads((tmp_path / "cut/summary.json").read_text())["resumed"]
+    for name in ("last.ckpt", "model.safetensors"):
+        torch.testing.assert_close(tensors(tmp_path / "cut" / name), tensors(tmp_path / "whole" / name))
+    assert not list((tmp_path / "cut").glob("*.partial"))
+
+
+def test_a_config_as_windows_saves_it(data, tmp_path):
+    config = tmp_path / "mine.yaml"
+    config.write_bytes("\ufeffmodel: \r\n\r\n  method: daa-max  \r\n  lr: 1e-3\r\n".encode())
+    assert main(arguments(data, tmp_path / "run", f"--config={config}")) == 0
+    assert Planner.load(tmp_path / "run/model.safetensors").method == "daa-max"
+
+
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [
+        ("--config=nope", "nope is neither a file nor one of the shipped configs"),
+        ("--data.path=missing.npz", "missing.npz"),
+        ("--data.path=null", "--data.path"),
+        ("--model.method=nope", "model.method"),
+        ("--model.metod=daa-min", "metod"),
+        ("--model.probability_weight=1", "no path probability maps"),
+        ("--model.lr=1e30", "training diverged"),
+        ("--data.batch_size=0", "batch_size"),
+        ("--trainer.accelerator=nope", "accelerator"),
+        ("--trainer.val_check_interval=9999", "val_check_interval"),
+        ("--ckpt_path=missing.ckpt", "missing.ckpt: no such checkpoint"),
+        (f"--ckpt_path={__file__}", "test_train.py is truncated"),
+    ],
+)
+def test_bad_input_gets_one_line(data, tmp_path, capsys, argument, message):
+    assert main(arguments(data, tmp_path, argument)) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line and len(line) < 400
+    assert main(arguments(data, tmp_path)) == 0  # The mistake has not claimed the folder.

@@ -1,0 +1,36 @@
+import pytest
+import pytorch_lightning as pl
+import torch
+
+from daastar import InputError, Planner
+from daastar.data import open_split
+from daastar.evaluation import evaluate
+from daastar.training import BestWeights, PlannerModule, ProblemData
+from daastar.training.losses import probability_loss
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*does not have many workers")
+
+
+def test_a_plain_trainer_learns_to_follow_the_references(tmp_path):
+    pl.seed_everything(0)
+    data = ProblemData(generated=str(tmp_path / "maps.h5"), batch_size=16, max_validation=100)
+    module = PlannerModule(widths=[8, 16, 16], learn_scale=False, lr=0.01)
+    module.planner.save(tmp_path / "untrained.safetensors")
+    settings = {"default_root_dir": tmp_path, "max_epochs": 1, "logger": False, "accelerator": "cpu"}
+    trainer = pl.Trainer(**settings, callbacks=BestWeights())
+    trainer.fit(module, data)
+    files = [tmp_path / "untrained.safetensors", tmp_path / "model.safetensors"]
+    before, after = evaluate(open_split(data.path, "val"), files, baselines=[]).rows
+    assert after.mean["PSIM"] > before.mean["PSIM"] + 5 and after.mean["Hist"] < before.mean["Hist"]
+
+    checkpoint = trainer.checkpoint_callback.best_model_path
+    for planner in (PlannerModule.load_from_checkpoint(checkpoint).planner, Planner.load(checkpoint)):
+        torch.testing.assert_close(planner.state_dict(), module.planner.state_dict(), check_device=False)
+    with pytest.raises(InputError, match="an earlier run's"):
+        pl.Trainer(**settings, callbacks=BestWeights()).fit(PlannerModule(), data)
+
+
+def test_the_probability_loss_and_its_mask():
+    predicted, probability = torch.tensor([0.2, 0.4, 0.9, 0.6]), torch.tensor([0.94, 1.0, 0.96, 0.0])
+    assert probability_loss(predicted, probability, False) == pytest.approx((0.04 + 0.36 + 0.0036 + 0.36) / 4)
+    assert probability_loss(predicted, probability, True) == pytest.approx((0.04 + 0.36) / 4)
