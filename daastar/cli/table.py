@@ -15,7 +15,7 @@ from daastar.training.study import Parts, Study, complete
 def main(argv: list[str]) -> int:
     parser = Parser(
         prog="daastar table",
-        description="Train every method and seed of a table, skip finished runs, and score them beside the paper.",
+        description="Train a table's unfinished runs, and score them all beside the paper's figures.",
         epilog="Other options, such as --trainer.max_epochs 5, go to every `daastar train`.",
         allow_abbrev=False,
     )

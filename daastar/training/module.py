@@ -128,7 +128,7 @@ class PlannerModule(pl.LightningModule):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         encoder = self.planner.encoder
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": encoder.network.parameters()},
             {"params": [encoder.signed_scale, *self.planner.layer.parameters()], "weight_decay": 0},
         ]
