@@ -101,7 +101,6 @@ def masks() -> None:
     for name, free, queries in [*flat_maps(), ("25% noise 512", noise, connected_queries(noise, QUERIES))]:
         for neighbors in (8, 4):
             peers = flat_peers(np.where(free, 1, np.inf).astype(np.float32), neighbors)
-            del peers["two-way"]  # far slower than its A* on masks
             ours = partial(find_path, free, neighbors=neighbors)
             report(f"{name}, {neighbors} neighbours", race({"find_path": ours, **peers}, queries))
 
