@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from daastar.search.compiled import inlined, kernel
+from daastar.search.integers import divide, widen
 
 # The straight moves come first, so that 4 neighbours are the first four.
 MOVE_ROWS = np.array([-1, 0, 1, 0, -1, 1, 1, -1])
@@ -177,7 +178,7 @@ def forward(
                     cell = least
             if cell < 0:
                 break
-            row = np.int64(np.uint32(cell) // np.uint32(stride)) - 1
+            row = divide(cell, stride) - 1
             col = cell - (row + 1) * stride - 1
             leaving = spent[cell] + theta[row * width + col]
             spent[cell], closed[problem, row, col] = CLOSED, True
@@ -199,9 +200,9 @@ def forward(
                 flat = np.uint64((row + down) * width + col + right)
                 ahead = theta[flat] + _distance(row + down - goal_row, col + right - goal_col)
                 spent[neighbor], move_in[neighbor] = offer, move
-                size = _push(heap, size, _key(lam * ahead + (1 - lam) * offer, np.int64(neighbor), cell_mask))
+                size = _push(heap, size, _key(lam * ahead + (1 - lam) * offer, widen(neighbor), cell_mask))
                 if logging:
-                    log[logged], log_spent[logged] = np.int64(flat) * 8 + turn, offer
+                    log[logged], log_spent[logged] = widen(flat) * 8 + turn, offer
                     logged += 1
 
         event_count[problem], length = logged, 0
@@ -291,7 +292,7 @@ def backward(
                 cells[slot] = cells[open_count]
                 slot_of[cells[slot]], slot_of[cell] = slot, -1
                 continue
-            row = np.int64(np.uint32(cell) // np.uint32(width))
+            row = divide(cell, width)
             ahead = theta[cell] + _distance(row - goal[problem, 0], cell - row * width - goal[problem, 1])
             priority = lam * ahead + (1 - lam) * log_spent[event]
             weight = math.exp((origin - priority) * coldness)

@@ -20,7 +20,7 @@ CHUNKS_PER_THREAD = 4  # Searches differ in length, so threads take small shares
 
 def kernel(function: Function) -> Function:
     """Compile on first use, without the GIL, and keep the result on disk."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # No folder is writable: compile afresh in each process.
         dispatcher._cache = _CalleeAwareCache(function)
     return cast(Function, dispatcher)
