@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from daastar import cli
 from daastar.data import open_split
 from daastar.data.build.benchmarks import aug_tmpd
 from daastar.data.build.output import save_store
@@ -51,9 +52,18 @@ def read(path: Path, batches: int) -> str:
     for _ in range(batches):
         problems.take(rng.integers(len(problems), size=BATCH), rng)
     each = (time.perf_counter() - opened) / batches
-    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
     times = f"opened in {opened - began:.1f} s, {each * 1e3:.1f} ms a batch"
-    return f"{len(problems):,} tasks, {times}, peak {peak:.0f} MB"
+    return f"{len(problems):,} tasks, {times}, peak {peak_megabytes():.0f} MB"
+
+
+def train(path: Path, steps: int) -> str:
+    options = f"--data.path={path}", f"--trainer.default_root_dir={path.parent / 'run'}"
+    status = cli.main(["train", "--config=aug-tmpd", *options, f"--trainer.max_steps={steps}"])
+    return f"`daastar train` for {steps} steps ended with {status}, peak {peak_megabytes():.0f} MB"
+
+
+def peak_megabytes() -> float:
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def main() -> None:
@@ -64,18 +74,23 @@ def main() -> None:
     parser.add_argument("--batches", type=int, default=1000)
     parser.add_argument("--dtype", choices=("float32", "float16"), default="float32")
     parser.add_argument("--layout", choices=("store", "published"), nargs="+", default=["store", "published"])
+    parser.add_argument("--train", type=int, metavar="STEPS", help="also train on the store")
     parser.add_argument("--scratch")
     args = parser.parse_args()
     source, repeats = Path(os.environ["DAASTAR_SHARED"], "data/mpd"), args.tasks // DISTINCT
     blocks = list(aug_tmpd(source, {"train": DISTINCT, "val": 0, "test": 0}))
+    validation = list(aug_tmpd(source, {"train": 0, "val": 100, "test": 0}))
     for layout in args.layout:
         with TemporaryDirectory(dir=args.scratch) as scratch:
             path = store = Path(scratch, "aug-tmpd.h5")
-            save_store(store, blocks * (repeats if layout == "store" else 1))
+            save_store(store, blocks * (repeats if layout == "store" else 1) + validation)
             if layout == "published":
                 write_published(store, path := Path(scratch, "aug-tmpd"), repeats, args.dtype)
             with multiprocessing.get_context("spawn").Pool(1) as fresh:
                 print(f"{layout}: {fresh.apply(read, (path, args.batches))}", flush=True)
+            if args.train and layout == "store":
+                with multiprocessing.get_context("spawn").Pool(1) as fresh:
+                    print(f"{layout}: {fresh.apply(train, (path, args.train))}", flush=True)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,8 @@ import pytorch_lightning as pl
 from daastar.data.datamodule import TrainingBatches
 from daastar.memory import reuse_freed_memory
 from daastar.search import layer
-from daastar.training.run import Run, _configs_first, silence_lightning
+from daastar.training.config import configs_first
+from daastar.training.run import Run, silence_lightning
 
 DATA = Path(os.environ["DAASTAR_SHARED"], "data")
 WARM_UP, STEPS = 20, 400
@@ -50,7 +51,7 @@ def time_training(folder: str) -> None:
     clock(layer, "angular_astar", "search")
     clock(layer, "_search_backward", "search")
     arguments = ["--config=mpd", f"--data.path={DATA / 'mpd'}", f"--trainer.default_root_dir={folder}"]
-    run = Run(_configs_first([*arguments, f"--trainer.max_steps={WARM_UP + STEPS}"]))
+    run = Run(configs_first([*arguments, f"--trainer.max_steps={WARM_UP + STEPS}"]))
     run.trainer.callbacks.append(AfterWarmUp())
     run.trainer.fit(run.model, run.datamodule)
     shares = ", ".join(f"{name} {seconds[name] / seconds['all']:.1%}" for name in ("data", "search"))

@@ -9,5 +9,5 @@ data:
   max_validation: 1200
 trainer:
   default_root_dir: runs/csm
-  max_epochs: 40
+  max_epochs: 35
   check_val_every_n_epoch: 5

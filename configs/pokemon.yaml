@@ -9,5 +9,5 @@ data:
   batch_size: 32
 trainer:
   default_root_dir: runs/pokemon
-  max_epochs: 45
+  max_epochs: 40
   check_val_every_n_epoch: 5

@@ -9,5 +9,5 @@ data:
   batch_size: 32
 trainer:
   default_root_dir: runs/warcraft
-  max_epochs: 50
+  max_epochs: 45
   check_val_every_n_epoch: 5

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+import daastar
 from daastar.cli import DONE, NO_PATH, Parser
 from daastar.errors import InputError
 from daastar.files import write_text
@@ -197,9 +198,9 @@ def _plan_exactly(
 def _plan_learned(
     args: Namespace, source: MapFile, start: tuple[int, ...], goal: tuple[int, ...]
 ) -> tuple[Plan, drawing.Scene]:
-    from daastar.planner import Planner  # loads torch
-
-    planner = Planner.load(args.checkpoint)
+    planner = (daastar.OnnxPlanner if args.checkpoint.endswith(".onnx") else daastar.Planner).load(
+        args.checkpoint
+    )
     rgb = read_rgb(source.image_path) if source.image_path and not source.ros else None
     if source.grid.shape[2:] == (3,) and source.grid.dtype == np.uint8:
         rgb = source.grid

@@ -1,5 +1,6 @@
 """Any dataset as Lightning's loaders. A loader's item is a whole batch of `Problems`, built in one call."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -18,6 +19,8 @@ from daastar.data.problems import Layout, Problems, ProblemSet, Split
 from daastar.data.sources import open_split
 from daastar.errors import InputError
 
+MAX_BATCH_CELLS = 2**21  # Large maps come in smaller batches, which fit in a few GB.
+SMALL_SIDE = 128  # An encoder may shrink a map of this size to one cell.
 VALIDATION_BATCHES = 4  # Without gradients there is room for this many training batches in one.
 
 
@@ -38,7 +41,7 @@ class ProblemData(pl.LightningDataModule):
 
         Args:
             path: A dataset's file or folder, in any layout that docs/data.md lists.
-            batch_size: Problems in a training step.
+            batch_size: Problems in a training step; fewer where they would have over 2,097,152 cells.
             symmetries: Whether to flip and rotate the training maps at random.
             color_jitter: How far, as a share, to vary the brightness, contrast and saturation of RGB images.
             family: Use this family alone, such as "mazes".
@@ -146,10 +149,11 @@ class Batches(Dataset):
             by_layout[problem_set.layout].append(np.column_stack([np.full_like(indices, owner), indices]))
         share = min(self.limit / sum(map(len, self.sets)), 1) if self.limit else 1
         batches = []
-        for parts in by_layout.values():
+        for layout, parts in by_layout.items():
             members = rng.permutation(np.concatenate(parts))
             members = members[: max(round(share * len(members)), 1)]
-            batches += np.array_split(members, -(-len(members) // self.size))
+            size = min(self.size, max(MAX_BATCH_CELLS // math.prod(layout.grid_shape), 1))
+            batches += np.array_split(members, -(-len(members) // size))
         return [batches[index] for index in rng.permutation(len(batches))]
 
 
@@ -171,6 +175,8 @@ class TrainingBatches(Batches):
             self.epoch, self.members = epoch, self._shuffled(epoch)
         rng = np.random.default_rng([self.seed, 1, number])
         problems = self._gather(self.members[position], rng)
+        if len(problems) == 1 and max(problems.layout.grid_shape) <= SMALL_SIDE:
+            problems = Problems.join([problems] * 2)  # Batch norm needs two values.
         if self.symmetries:
             problems = reflected(problems, *rng.random(3) < 0.5)
         if self.color_jitter and problems.layout.channels == 3:

@@ -5,7 +5,7 @@ import json
 import logging
 import time
 import warnings
-from argparse import ArgumentError, ArgumentParser
+from argparse import ArgumentError
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -25,9 +25,10 @@ from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from daastar.data.datamodule import ProblemData
 from daastar.errors import InputError
-from daastar.files import file_or_shipped, write_text
+from daastar.files import write_text
 from daastar.planner import weights
 from daastar.training.callbacks import BestWeights, WholeCheckpoints
+from daastar.training.config import configs_first, read_yaml, run_settings
 from daastar.training.module import PlannerModule
 
 CONFIG, LAST, WEIGHTS, SUMMARY = "config.yaml", "last.ckpt", "model.safetensors", "summary.json"
@@ -37,8 +38,6 @@ NEEDLESS_WARNINGS = [
     "LightningCLI's args|Checkpoint directory|The dirpath has changed",
     "(?s:.*)(LeafSpec|JSONARGPARSE_DEPRECATION|will be removed in v5)",  # about Lightning's own calls
 ]
-# Settings that do not change what a run learns.
-INCIDENTAL = {"ckpt_path", "data.num_workers", "trainer.default_root_dir", "trainer.enable_progress_bar"}
 
 
 def train(arguments: Sequence[str]) -> Path:
@@ -51,7 +50,7 @@ def train(arguments: Sequence[str]) -> Path:
         warnings.filterwarnings("ignore", "|".join(NEEDLESS_WARNINGS))
         run = None
         try:
-            run = Run(_configs_first(arguments))
+            run = Run(configs_first(arguments))
             with _claimed(run.folder):
                 run.complete()
         except (ArgumentError, MisconfigurationException, ValueError) as error:
@@ -86,7 +85,12 @@ class Run(LightningCLI):
             save_config_callback=None,
             auto_configure_optimizers=False,
             load_from_checkpoint_support=False,
-            parser_kwargs={"prog": "daastar train", "description": self.__doc__, "exit_on_error": False},
+            parser_kwargs={
+                "prog": "daastar train",
+                "description": self.__doc__,
+                "exit_on_error": False,
+                "allow_abbrev": False,
+            },
         )
 
     @property
@@ -123,7 +127,7 @@ class Run(LightningCLI):
 
     def complete(self) -> None:
         text = self.parser.dump(self.config, skip_unset=False)
-        settings, trainer = _settings(text), self.trainer
+        settings, trainer = run_settings(yaml.safe_load(text)), self.trainer
         checkpoint = self._starting_point(settings)
         if (self.folder / SUMMARY).exists() and not self.config.ckpt_path:
             return
@@ -164,7 +168,7 @@ class Run(LightningCLI):
         if not last.exists() and not (self.folder / WEIGHTS).exists():
             return asked
         stored = self.folder / CONFIG
-        earlier = _settings(stored.read_text(encoding="utf-8")) if stored.exists() else {}
+        earlier = run_settings(read_yaml(stored)) if stored.exists() else {}
         changed = [name for name in settings if earlier.get(name) != settings[name]]
         if changed or asked:
             raise InputError(
@@ -193,25 +197,6 @@ def _claimed(folder: Path) -> Iterator[None]:
             yield
     except Timeout:
         raise InputError(f"another process is training into {folder}; choose a new folder") from None
-
-
-def _configs_first(arguments: Sequence[str]) -> list[str]:
-    """Find shipped configs by name, and let the other options override them wherever they stand."""
-    parser = ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    parser.add_argument("-c", "--config", action="append", default=[])
-    known, others = parser.parse_known_args(arguments)
-    return [*(f"--config={file_or_shipped(name, 'configs', '.yaml')}" for name in known.config), *others]
-
-
-def _settings(config_text: str) -> dict[str, Any]:
-    """What decides a run's result, by dotted name."""
-    flat: dict[str, Any] = {}
-    for group, values in yaml.safe_load(config_text).items():
-        nested = isinstance(values, dict)
-        flat |= {f"{group}.{name}": value for name, value in values.items()} if nested else {group: values}
-    if flat.get("data.path"):
-        flat["data.path"] = str(Path(flat["data.path"]).resolve())
-    return {name: value for name, value in flat.items() if name not in INCIDENTAL}
 
 
 def _listed(value: Any) -> list[Any]:

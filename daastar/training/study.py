@@ -13,7 +13,6 @@ from typing import Any, Literal, NamedTuple
 
 import numba
 import torch
-import yaml
 from jsonargparse import ArgumentError, ArgumentParser
 
 from daastar.data import Split, folds, open_split
@@ -24,6 +23,7 @@ from daastar.memory import reuse_freed_memory
 from daastar.metrics.table import Table, tabulate
 from daastar.planner.model import Planner
 from daastar.search.layer import METHODS
+from daastar.training.config import read_yaml, refuse_code
 from daastar.training.run import WEIGHTS, silence_lightning, train
 
 Parts = Literal["together", "families", "folds"]
@@ -55,10 +55,11 @@ class Study:
         parser = ArgumentParser(exit_on_error=False)
         parser.add_class_arguments(Study)
         try:
-            study = Study(**parser.parse_string(file.read_text(encoding="utf-8-sig")).as_dict())
-        except (ArgumentError, yaml.YAMLError, UnicodeDecodeError) as error:
+            study = Study(**parser.parse_object(read_yaml(file)).as_dict())
+        except ArgumentError as error:
             raise InputError(f"{file}: {error}") from error
-        for method in study.methods:
+        for method, overrides in study.methods.items():
+            refuse_code(overrides, file)
             if not re.fullmatch(r"\w[\w .+-]*", method):
                 raise InputError(
                     f"{file}: {method!r} names a folder, so it may hold only letters, digits and .+-_"

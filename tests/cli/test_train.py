@@ -5,6 +5,8 @@ import sys
 import time
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 import torch
 from filelock import FileLock
@@ -144,6 +146,62 @@ def test_a_config_as_windows_saves_it(data, tmp_path):
     config.write_bytes("\ufeffmodel: \r\n\r\n  method: daa-max  \r\n  lr: 1e-3\r\n".encode())
     assert main(arguments(data, tmp_path / "run", f"--config={config}")) == 0
     assert Planner.load(tmp_path / "run/model.safetensors").method == "daa-max"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "trainer: {callbacks: [{class_path: trap.Trap}]}",
+        "trainer: {callbacks+: trap.Trap}",
+        "trainer.logger: trap.Trap",
+        "trainer: {logger.class_path: trap.Trap}",
+        "trainer: other.yaml",
+        "model: !!python/object/apply:trap.Trap []",
+    ],
+)
+def test_a_config_cannot_run_code(data, tmp_path, monkeypatch, capsys, text):
+    (tmp_path / "trap.py").write_text("open('ran', 'w')")
+    (tmp_path / "other.yaml").write_text("logger: trap.Trap")
+    (tmp_path / "mine.yaml").write_text(text)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert main(arguments(data, "run", "--config=mine.yaml")) == 2
+    assert "mine.yaml" in capsys.readouterr().err and not Path("ran").exists()
+
+
+def test_a_runs_own_config_repeats_it(data, tmp_path):
+    assert main(arguments(data, tmp_path / "a")) == 0
+    assert (
+        main(
+            [
+                "train",
+                f"--config={tmp_path / 'a/config.yaml'}",
+                f"--trainer.default_root_dir={tmp_path / 'b'}",
+            ]
+        )
+        == 0
+    )
+    torch.testing.assert_close(*(tensors(tmp_path / run / "model.safetensors") for run in "ab"))
+
+
+def test_a_time_limit_ends_the_run_with_weights(data, tmp_path):
+    limit = "--trainer.max_time=00:00:00:01", "--trainer.check_val_every_n_epoch=100000"
+    assert main(arguments(data, tmp_path, *limit, epochs=-1)) == 0
+    assert Planner.load(tmp_path / "model.safetensors").about["validation"]["step"] > 0
+
+
+def test_a_folder_of_own_maps_trains_one_problem_at_a_time(tmp_path):
+    (tmp_path / "maps").mkdir()
+    for number in range(10):
+        picture = np.full((6, 5 + number), 255, np.uint8)
+        picture[:4, 2] = 0
+        cv2.imwrite(str(tmp_path / f"maps/{number}.png"), picture)
+    assert (
+        main(["data", "build", "maps", f"--source={tmp_path / 'maps'}", f"--out={tmp_path / 'own.h5'}"]) == 0
+    )
+    deep = "--data.batch_size=1", "--model.widths=[4,4,4,4,4]"
+    assert main(arguments(tmp_path / "own.h5", tmp_path / "run", *deep, epochs=1)) == 0
+    assert Planner.load(tmp_path / "run/model.safetensors").plan(picture, (0, 0), (0, 9)).found
 
 
 @pytest.mark.parametrize(

@@ -153,11 +153,13 @@ def test_onnx_plans_alike_at_any_size_without_torch(tmp_path, encoder, channels,
                 256, size=(*np.multiply(shape, stride), 3), dtype=np.uint8
             )
         np.testing.assert_allclose(exported.cost_map(image, *ends), planner.cost_map(image, *ends), atol=1e-5)
-    image = "np.ones((8, 8), bool)" if channels == 1 else "np.ones((16, 16, 3), np.uint8)"
-    code = f"""import sys, daastar, numpy as np
-assert daastar.OnnxPlanner.load(sys.argv[1]).plan({image}, (0, 0), (7, 7), bound=1).found
+    ends = "--start", "0", "0", "--goal", "0", "1", "--bound", "1"
+    np.save(saved := tmp_path / "map.npy", image)
+    code = """import sys
+from daastar.cli import main
+assert main(["plan", sys.argv[1], "--checkpoint", sys.argv[2], *sys.argv[3:]]) == 0
 assert "torch" not in sys.modules"""
-    subprocess.run([sys.executable, "-c", code, file], check=True)
+    subprocess.run([sys.executable, "-c", code, saved, file, *ends], check=True)
     file.write_bytes(file.read_bytes()[:999])
     with pytest.raises(InputError, match=r"p\.onnx is truncated"):
         OnnxPlanner.load(file)
