@@ -87,6 +87,7 @@ class Run(LightningCLI):
             load_from_checkpoint_support=False,
             parser_kwargs={
                 "prog": "daastar train",
+                "usage": "daastar train --config NAME_OR_FILE --data.path FILE_OR_FOLDER [options]",
                 "description": self.__doc__,
                 "exit_on_error": False,
                 "allow_abbrev": False,
