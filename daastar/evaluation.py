@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,12 +81,12 @@ def score_batch(problems: Problems, entrants: Sequence[Entrant], authors_ep: boo
     scores = area_similarity(
         [result.paths for result in results], problems.reference, problems.layout.grid_shape
     )
-    plain = uniform_search(problems)
+    baseline = cache(partial(uniform_search, problems))  # Seeds of one method share theirs.
     for entrant, result, own in zip(entrants, results, scores, strict=True):
-        own |= similarity(result, problems.reference) | {"Ep": effort_saved(result, plain)}
+        own |= similarity(result, problems.reference) | {"Ep": effort_saved(result, baseline(Weights()))}
         if authors_ep and entrant.planner:
-            weights = AUTHORS_BASELINES.get(getattr(entrant.planner, "method", ""))
-            own["Ep-authors"] = effort_saved(result, uniform_search(problems, weights) if weights else plain)
+            weights = AUTHORS_BASELINES.get(getattr(entrant.planner, "method", ""), Weights())
+            own["Ep-authors"] = effort_saved(result, baseline(weights))
     if problems.true_cost is not None:
         optimal = optimal_costs(problems.true_cost, problems.start, problems.goal, **problems.layout.moves)
         for result, own in zip(results, scores, strict=True):

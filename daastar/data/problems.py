@@ -11,6 +11,7 @@ from daastar.search.paths import join_paths
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = get_args(Split)
+LIKELY = 0.95  # In a path probability map, only cells at least this likely count as on the path.
 
 
 @dataclass(frozen=True)

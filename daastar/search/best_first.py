@@ -51,6 +51,11 @@ def best_first(
 
 
 @inlined
+def _heuristic(euclidean: bool, diagonal: bool, dz: int, drow: int, dcol: int) -> float:
+    return straight_distance(dz, drow, dcol) if euclidean else grid_distance(diagonal, dz, drow, dcol)
+
+
+@inlined
 def _search(
     lattice: Lattice,
     free: np.ndarray,
@@ -72,11 +77,7 @@ def _search(
     per_bucket = (ring - 1) / (LONGEST_MOVE * (dearest + method.greed))
     z, row, col = locate(lattice, start)
     dz, drow, dcol = goal_z - z, goal_row - row, goal_col - col
-    least = method.greed * (
-        straight_distance(dz, drow, dcol)
-        if method.euclidean
-        else grid_distance(lattice.diagonal, dz, drow, dcol)
-    )
+    least = method.greed * _heuristic(method.euclidean, lattice.diagonal, dz, drow, dcol)
     spent[start], parent[start] = 0.0, NONE
     heaps[0] = push(entries, NONE, 0, least, 0.0, start)
     bucket, waiting, used, spare, count = 0, 1, 1, NONE, 0
@@ -115,11 +116,7 @@ def _search(
                 continue
             spent[neighbor], parent[neighbor] = offer, via
             dz, drow, dcol = goal_z - z - move.z, goal_row - row - move.row, goal_col - col - move.col
-            distance = (
-                straight_distance(dz, drow, dcol)
-                if method.euclidean
-                else grid_distance(lattice.diagonal, dz, drow, dcol)
-            )
+            distance = _heuristic(method.euclidean, lattice.diagonal, dz, drow, dcol)
             priority = offer + method.greed * distance
             if spare == NONE:
                 entry, used = used, used + 1

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-LIKELY = 0.95  # TransPath learns only the cells at least this likely to be on the path.
+from daastar.data.problems import LIKELY
 
 
 def path_loss(history: Tensor, reference: Tensor) -> Tensor:

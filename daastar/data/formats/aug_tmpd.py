@@ -7,12 +7,11 @@ import numpy as np
 
 from daastar.data.arrays import NpyRows, Rows, marked_cells, mask_image, reading
 from daastar.data.labels import shortest_paths
-from daastar.data.problems import Layout, ProblemSet, Split
+from daastar.data.problems import LIKELY, Layout, ProblemSet, Split
 from daastar.data.sets import PathSet, require_split
 from daastar.data.walks import order_masks, unpad
 from daastar.errors import InputError
 
-LIKELY = 0.95
 BLOCK_CELLS = 1 << 20
 
 
