@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from daastar.search.layer import AngularAStar as AngularAStar
     from daastar.search.layer import angular_astar as angular_astar
     from daastar.search.plan import Plan as Plan
+    from daastar.world.compression import compress as compress
+    from daastar.world.files import load_world as load_world
 
 _HOMES = {
     "InputError": "daastar.errors",
@@ -29,6 +31,8 @@ _HOMES = {
     "PreparedMap": "daastar.search.exact",
     "Plan": "daastar.search.plan",
     "load_map": "daastar.maps.files",
+    "compress": "daastar.world.compression",
+    "load_world": "daastar.world.files",
 }
 __all__ = list(_HOMES)
 

@@ -32,7 +32,7 @@ CORNERS_PER_CELL = 0.25  # with more, as in noise, jumps are too short to pay
 SHARED_WORKSPACE_CELLS = 2**24  # a larger workspace is freed with its map
 
 # To set up a workspace takes longer than most searches, so idle ones wait here for any map and thread.
-_idle_workspaces: list[Workspace] = []
+idle_workspaces: list[Workspace] = []
 
 
 def find_path(
@@ -189,8 +189,8 @@ class PreparedMap:
                 "any-angle paths need a mask, but this map's cells differ in cost: prune the path instead"
             )
         lattice, cost, source, target = self._lattice, grid.flat_cost, self._flat(start), self._flat(goal)
-        idle = _idle_workspaces if free.size <= SHARED_WORKSPACE_CELLS else self._workspaces
-        work = _take_workspace(idle, free.size)
+        idle = idle_workspaces if free.size <= SHARED_WORKSPACE_CELLS else self._workspaces
+        work = take_workspace(idle, free.size)
         if self._band is None or bound > 1 or any_angle or trace:
             method = Method(bound * grid.cheapest, any_angle, any_angle)
             expanded = best_first(lattice, free.ravel(), cost, grid.dearest, method, source, target, work)
@@ -223,7 +223,7 @@ class PreparedMap:
         return np.column_stack(np.unravel_index(flat, self.free.shape))
 
 
-def _take_workspace(idle: list[Workspace], cells: int) -> Workspace:
+def take_workspace(idle: list[Workspace], cells: int) -> Workspace:
     try:
         work = idle.pop()
     except IndexError:

@@ -1,0 +1,126 @@
+"""3D spatial information compression (3DSIC): the layers around an altitude, weighted into one slice."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from daastar.errors import InputError
+from daastar.search.compiled import kernel, run_threaded
+from daastar.world.voxels import as_volume, check_whole, read_occupancy
+
+Beta = str | Sequence[float] | np.ndarray
+
+BETAS = {  # Table 5 of the paper: by the number of layers, and its two factors for five
+    "l1": (1.0,),
+    "l3": (0.2, 0.6, 0.2),
+    "l5": (0.1, 0.2, 0.4, 0.2, 0.1),
+    "l7": (0.05, 0.1, 0.15, 0.4, 0.15, 0.1, 0.05),
+    "f1": (0.1, 0.2, 0.4, 0.2, 0.1),
+    "f2": (0.05, 0.2, 0.5, 0.2, 0.05),
+}
+DEFAULT_BETA = BETAS["l5"]
+MAX_WEIGHTS = 255
+TOLERANCE = 1e-6  # of the weights' sum; float32 weights pass
+STRIP = 1024  # cells whose sums stay in the processor's first cache
+CELLS_PER_THREAD = 2**20
+
+
+def check_beta(beta: Beta) -> tuple[float, ...]:
+    """The weights of a preset's name or a sequence, from the bottom layer to the top one."""
+    if isinstance(beta, str) and beta in BETAS:
+        return BETAS[beta]
+    try:
+        weights = () if isinstance(beta, str) else tuple(map(float, beta))
+    except (TypeError, ValueError, OverflowError):
+        weights = ()
+    if not weights:
+        raise InputError(f"beta must be a list of weights or one of {', '.join(BETAS)}, not {beta!r:.80}")
+    if len(weights) % 2 == 0 or len(weights) > MAX_WEIGHTS:
+        raise InputError(
+            f"beta must have an odd number of weights, the middle one for the current layer, and at most "
+            f"{MAX_WEIGHTS}; it has {len(weights)}"
+        )
+    if not min(weights) >= 0 or math.isnan(total := sum(weights)):
+        raise InputError(f"beta's weights must be numbers that are not negative, but they are {weights}")
+    if abs(total - 1) > TOLERANCE:
+        raise InputError(f"beta's weights must sum to 1, but {weights} sum to {total:.7g}")
+    return weights
+
+
+def compress(occupancy: ArrayLike, altitude: int | None = None, beta: Beta = DEFAULT_BETA) -> np.ndarray:
+    """The float32 (H, W) slice at `altitude`, or with None the (Z, H, W) slices at every altitude.
+
+    A slice is the sum over k of `beta[k] * occupancy[altitude + k - len(beta) // 2]`. Layers below the
+    ground and above the ceiling count as blocked.
+
+    Args:
+        occupancy: (Z, H, W), 1 where blocked.
+        altitude: A layer's index.
+        beta: A name in `BETAS`, or an odd number of weights from bottom to top that sum to 1.
+    """
+    weights = check_beta(beta)
+    if altitude is None:
+        layers = read_occupancy(occupancy)
+        return _weigh(layers, 0, len(layers), weights)
+    return _weigh(*_layers_around(occupancy, altitude, len(weights) // 2), 1, weights)[0]
+
+
+def slice_image(occupancy: ArrayLike, altitude: int, beta: Beta = DEFAULT_BETA) -> np.ndarray:
+    """The H x W x 3 uint8 image that a planner trained on slices sees. In every channel, light is free.
+
+    Red is the slice and green the current layer. Blue darkens with each layer that one must climb to be
+    free, and is 0 where none of the slice's upper layers is.
+    """
+    weights = check_beta(beta)
+    reach = len(weights) // 2
+    layers, current = _layers_around(occupancy, altitude, reach)
+    climb, shut = np.zeros(layers.shape[1:], np.uint8), np.ones(layers.shape[1:], bool)
+    for z in range(current, current + reach + 1):
+        if z < len(layers):
+            shut &= layers[z]
+        climb += shut
+    blocked = _weigh(layers, current, 1, weights)[0], layers[current], climb / np.float32(reach + 1)
+    return np.stack([np.rint(255 - np.float32(255) * share).astype(np.uint8) for share in blocked], axis=-1)
+
+
+def _layers_around(occupancy: ArrayLike, altitude: int, reach: int) -> tuple[np.ndarray, int]:
+    """The world's layers within `reach` of `altitude`, and the index of that one among them."""
+    volume = as_volume(occupancy)
+    form = f"a layer from 0 to {len(volume) - 1}"
+    (altitude,) = check_whole("altitude", [altitude], 1, 0, form)
+    if altitude >= len(volume):
+        raise InputError(f"altitude must be {form}, not {altitude}")
+    lowest = max(altitude - reach, 0)
+    return read_occupancy(volume[lowest : altitude + reach + 1]), altitude - lowest
+
+
+def _weigh(layers: np.ndarray, lowest: int, count: int, weights: tuple[float, ...]) -> np.ndarray:
+    slices = np.empty((count, *layers.shape[1:]), np.float32)
+    arrays = layers.reshape(len(layers), -1), np.array(weights), slices.reshape(count, -1)
+    threads = 1 if slices.size < CELLS_PER_THREAD else None
+    run_threaded(_weigh_layers, count, lowest, *arrays, threads=threads)
+    return slices
+
+
+@kernel
+def _weigh_layers(
+    first: int, stop: int, lowest: int, layers: np.ndarray, weights: np.ndarray, slices: np.ndarray
+) -> None:
+    """The sums are float64, so a column that is blocked throughout comes to exactly 1."""
+    sums, scale = np.empty(STRIP), 1 / weights.sum()
+    for n in range(first, stop):
+        for left in range(0, layers.shape[1], STRIP):
+            out = slices[n, left : left + STRIP]
+            sums[:] = 0.0
+            for k in range(len(weights)):
+                z, weight = lowest + n + k - len(weights) // 2, weights[k] * scale
+                if 0 <= z < len(layers):
+                    blocked = layers[z, left : left + STRIP]
+                    for i in range(len(out)):
+                        sums[i] += weight if blocked[i] else 0.0
+                else:
+                    sums += weight
+            for i in range(len(out)):
+                out[i] = sums[i]
