@@ -49,7 +49,7 @@ def city(
     (layers, height, width), rng = _check(shape, seed)
     density = rng.uniform(*DENSITIES) if density is None else _check_share(density)
     built, stature = _lay_out(height, width, density, rng)
-    built[:3, :3] = built[-3:, -3:] = False
+    built &= ~_corner_lanes(built)
     occupancy = columns_below(_roofs(built, stature, layers, density, rng), layers)
     area = -(-height * width // DISTRICT_CELLS)
     for name, count, solid in (("overpasses", overpasses, True), ("tunnels", tunnels, False)):
@@ -59,7 +59,7 @@ def city(
     return World(_opened(occupancy), CITY_CELL)
 
 
-def forest(shape: Sequence[int] = (20, 20, 20), seed: Seed = 0, *, density: float = 0.06) -> World:
+def forest(shape: Sequence[int] = (20, 20, 20), seed: Seed = 0, *, density: float = 0.12) -> World:
     """Trunks of all heights under round crowns, in cells of 1 m. `density` is the trees to a ground cell."""
     (layers, height, width), rng = _check(shape, seed)
     trees = np.argwhere(rng.random((height, width)) < _check_share(density))
@@ -146,6 +146,18 @@ def _districts(height: int, width: int, rng: np.random.Generator) -> tuple[np.nd
     for _ in range(rng.integers(area + 1)):
         cv2.line(avenues, *_segment(height, width, 150, rng), (1,), int(rng.integers(4, 11)))
     return district - 1, avenues > 0
+
+
+def _corner_lanes(built: np.ndarray) -> np.ndarray:
+    """Lanes from the first and last corner to the nearest street, or a route would begin in a courtyard."""
+    lanes = np.zeros(built.shape, np.uint8)
+    if not built.all():
+        _, regions = cv2.connectedComponents((~built).astype(np.uint8), connectivity=4)
+        streets = np.argwhere(regions == np.bincount(regions[~built]).argmax())
+        for corner, nearest in (((0, 0), np.argmin), (np.subtract(built.shape, 1), np.argmax)):
+            ends = np.array([corner, streets[nearest(streets[:, 0] + streets[:, 1])]])
+            cv2.line(lanes, *ends[:, ::-1].tolist(), (1,), 3)
+    return lanes > 0
 
 
 def _roofs(
