@@ -6,8 +6,9 @@ import numpy as np
 from daastar.data import SPLITS
 from daastar.data.build import terrain
 from daastar.data.build.mazes import draw_maze
-from daastar.data.build.output import save_npz_folder
+from daastar.data.build.output import save_npz_folder, save_store
 from daastar.data.build.sampling import published_layout
+from daastar.data.build.slices import Slicing, of_cities
 from daastar.data.labels import corner_goal, policy_columns
 from daastar.search.fields import cost_to_go_batch
 
@@ -136,3 +137,8 @@ def write_aug_tmpd(folder):
         for name, array in arrays.items():
             np.save(_made(folder / "aug-tmpd" / split) / f"{name}.npy", array.astype(np.float32))
     return folder / "aug-tmpd"
+
+
+def write_slices(folder):
+    save_store(folder / "slices.h5", of_cities(COUNTS, Slicing((24, 32), routes=2), layers=10))
+    return folder / "slices.h5"

@@ -13,15 +13,22 @@ from rich.text import Text
 
 from daastar.cli import DONE, Parser
 from daastar.data import SPLITS, ProblemSet, Split, download, folds, open_split
-from daastar.data.build import benchmarks, drone, mazes, own, terrain
+from daastar.data.build import benchmarks, drone, mazes, own, slices, terrain
 from daastar.data.build.output import refuse_existing, save_npz_folder, save_store
 from daastar.data.formats.store import Block
 from daastar.data.sets import MissingSplit
 from daastar.data.sources import identify
 from daastar.data.tracks import Cropping
 from daastar.errors import InputError
+from daastar.world import BETAS, check_beta, load_world
 
 Args = argparse.Namespace
+
+SCALES = {
+    "layer_height": "of the source's layers (default: 1)",
+    "cell_size": "of the source's cells (default: its own, or 1)",
+    "height_scale": "in one unit of a raster's values",
+}
 
 
 def main(argv: list[str]) -> int:
@@ -82,6 +89,10 @@ def _add_recipes(parser: Parser) -> None:
     command.add_argument("--size", choices=terrain.GAMES, required=True)
     _add_counts(command, "maps", None, None, None)
 
+    _add_slices(
+        recipe("slices", "3DSIC slices of cities, with ground tracks of least-energy routes", _slices)
+    )
+
     job, source = "crops of the Stanford Drone Dataset", "the raw layout, as a folder or zip"
     command = recipe("sdd", job, lambda a: drone.sdd(a.source, a.tracks), source)
     command.add_argument(
@@ -134,6 +145,50 @@ def _add_recipes(parser: Parser) -> None:
             option, type=_at_least(0), default=default, help=f"{meaning} (default: {default})"
         )
     _add_shares(command, "tracks")
+
+
+def _add_slices(command: Parser) -> None:
+    command.add_argument(
+        "--source",
+        type=_existing,
+        metavar="WORLD",
+        help="a GeoTIFF or PNG of heights, GeoJSON, YAML boxes, a .3dmap, or a .npy occupancy in which 1 is "
+        "blocked (default: generated cities)",
+    )
+    command.add_argument(
+        "--window", type=int, nargs=4, metavar=("ROW", "COL", "HEIGHT", "WIDTH"), help="a part of the source"
+    )
+    command.add_argument("--layers", type=_at_least(1), help="default: 50, or enough for the source")
+    for option, meaning in SCALES.items():
+        command.add_argument(f"--{option.replace('_', '-')}", type=float, metavar="METRES", help=meaning)
+    command.add_argument(
+        "--size", type=int, nargs="+", metavar="CELLS", help=f"along a slice's side (default: {slices.SIZE})"
+    )
+    command.add_argument(
+        "--altitudes",
+        type=int,
+        nargs=2,
+        metavar=("LOW", "HIGH"),
+        help="default: the lower 70%% of the layers",
+    )
+    command.add_argument("--beta", nargs="+", default=["l5"], help="a preset, or weights (default: l5)")
+    command.add_argument(
+        "--routes", type=_at_least(1), default=slices.ROUTES, help="on each slice (default: %(default)s)"
+    )
+    _add_counts(command, "slices", 4000, 100, 200)
+
+
+def _slices(args: Args) -> Iterator[Block]:
+    words: Any = " ".join(args.beta).replace(",", " ").split()
+    beta = check_beta(BETAS.get(" ".join(words), words))
+    slicing = slices.Slicing(tuple(args.size or ()), args.altitudes, beta, args.routes, args.seed)
+    frame = {option: getattr(args, option) for option in ("window", *SCALES)}
+    if args.source:
+        world = load_world(args.source, layers=args.layers, **frame)
+        return slices.of_world(world, args.source.stem, _counts(args), slicing)
+    if given := [option for option, value in frame.items() if value is not None]:
+        raise InputError(f"--{given[0].replace('_', '-')} describes a --source, and there is none")
+    return slices.of_cities(_counts(args), slicing, args.layers)
 
 
 def _command(commands: Any, name: str, job: str, **defaults: Any) -> Parser:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from daastar.errors import InputError
 from daastar.search.compiled import kernel, run_threaded
-from daastar.world.voxels import as_volume, check_whole, read_occupancy
+from daastar.world.voxels import as_blocked, as_volume, read_occupancy
 
 Beta = str | Sequence[float] | np.ndarray
 
@@ -23,7 +23,6 @@ BETAS = {  # Table 5 of the paper: by the number of layers, and its two factors 
 DEFAULT_BETA = BETAS["l5"]
 MAX_WEIGHTS = 255
 TOLERANCE = 1e-6  # of the weights' sum; float32 weights pass
-STRIP = 1024  # cells whose sums stay in the processor's first cache
 CELLS_PER_THREAD = 2**20
 
 
@@ -88,39 +87,35 @@ def slice_image(occupancy: ArrayLike, altitude: int, beta: Beta = DEFAULT_BETA) 
 def _layers_around(occupancy: ArrayLike, altitude: int, reach: int) -> tuple[np.ndarray, int]:
     """The world's layers within `reach` of `altitude`, and the index of that one among them."""
     volume = as_volume(occupancy)
-    form = f"a layer from 0 to {len(volume) - 1}"
-    (altitude,) = check_whole("altitude", [altitude], 1, 0, form)
-    if altitude >= len(volume):
-        raise InputError(f"altitude must be {form}, not {altitude}")
-    lowest = max(altitude - reach, 0)
-    return read_occupancy(volume[lowest : altitude + reach + 1]), altitude - lowest
+    if not (isinstance(altitude, int | np.integer | float) and altitude in range(len(volume))):
+        raise InputError(f"altitude must be a layer from 0 to {len(volume) - 1}, not {altitude!r:.80}")
+    lowest = max((z := int(altitude)) - reach, 0)
+    return as_blocked(volume[lowest : z + reach + 1]), z - lowest
 
 
 def _weigh(layers: np.ndarray, lowest: int, count: int, weights: tuple[float, ...]) -> np.ndarray:
     slices = np.empty((count, *layers.shape[1:]), np.float32)
-    arrays = layers.reshape(len(layers), -1), np.array(weights), slices.reshape(count, -1)
     threads = 1 if slices.size < CELLS_PER_THREAD else None
-    run_threaded(_weigh_layers, count, lowest, *arrays, threads=threads)
+    run_threaded(_weigh_layers, count, lowest, layers, weights, slices, threads=threads)
     return slices
 
 
 @kernel
 def _weigh_layers(
-    first: int, stop: int, lowest: int, layers: np.ndarray, weights: np.ndarray, slices: np.ndarray
+    first: int, stop: int, lowest: int, layers: np.ndarray, weights: tuple[float, ...], slices: np.ndarray
 ) -> None:
-    """The sums are float64, so a column that is blocked throughout comes to exactly 1."""
-    sums, scale = np.empty(STRIP), 1 / weights.sum()
+    """The weights are a tuple so that their loop unrolls, and the one over cells vectorises.
+
+    The sums are float64, so a column that is blocked throughout comes to exactly 1.
+    """
+    depth, scale = len(layers), 1 / sum(weights)
+    blocked = layers.reshape(depth, -1)
     for n in range(first, stop):
-        for left in range(0, layers.shape[1], STRIP):
-            out = slices[n, left : left + STRIP]
-            sums[:] = 0.0
-            for k in range(len(weights)):
-                z, weight = lowest + n + k - len(weights) // 2, weights[k] * scale
-                if 0 <= z < len(layers):
-                    blocked = layers[z, left : left + STRIP]
-                    for i in range(len(out)):
-                        sums[i] += weight if blocked[i] else 0.0
-                else:
-                    sums += weight
-            for i in range(len(out)):
-                out[i] = sums[i]
+        out = slices[n].ravel()
+        for cell in range(len(out)):
+            total = 0.0
+            for k, weight in enumerate(weights):
+                z = lowest + n + k - len(weights) // 2
+                inside = min(max(z, 0), depth - 1)
+                total += weight if blocked[np.uint32(inside), cell] | (inside != z) else 0.0
+            out[cell] = total * scale

@@ -139,7 +139,8 @@ def _raise_buildings(
     occupancy: np.ndarray,
 ) -> None:
     """Block the cells that a polygon's edges pass through, and those whose centres it encloses."""
-    _, height, width = occupancy.shape
+    layers, height, width = occupancy.shape
+    roofs = np.zeros((height, width), np.int32)  # of what stands on the ground; quicker to raise all at once
     for n in range(len(levels)):
         first, stop = ring_ends[polygon_ends[n]], ring_ends[polygon_ends[n + 1]]
         top, bottom = _cells_between(rows[first:stop].min(), rows[first:stop].max(), height)
@@ -151,14 +152,17 @@ def _raise_buildings(
                 a = b - 1 if b > ring_ends[ring] else ring_ends[ring + 1] - 1
                 _draw_edge(rows[a] - top, cols[a] - left, rows[b] - top, cols[b] - left, covered, crossed)
         for row in range(bottom - top):
-            line, inside = covered[row], False
-            for col in range(len(line)):
+            inside = False
+            for col in range(right - left):
                 inside ^= crossed[row, col]
-                line[col] |= inside
-            for z in range(levels[n, 0], levels[n, 1]):
-                voxels = occupancy[z, top + row, left:right]
-                for col in range(len(line)):
-                    voxels[col] |= line[col]
+                if (inside or covered[row, col]) and levels[n, 0]:
+                    occupancy[levels[n, 0] : levels[n, 1], top + row, left + col] = True
+                elif inside or covered[row, col]:
+                    roofs[top + row, left + col] = max(roofs[top + row, left + col], levels[n, 1])
+    for z in range(layers):
+        for row in range(height):
+            for col in range(width):
+                occupancy[z, row, col] |= z < roofs[row, col]
 
 
 @kernel

@@ -53,7 +53,7 @@ def city(
     occupancy = columns_below(_roofs(built, stature, layers, density, rng), layers)
     area = -(-height * width // DISTRICT_CELLS)
     for name, count, solid in (("overpasses", overpasses, True), ("tunnels", tunnels, False)):
-        count = rng.integers(area, 3 * area + 1) if count is None else count
+        count = int(rng.integers(area, 3 * area + 1)) if count is None else count
         for _ in range(*check_whole(name, [count], 1, 0, "a whole number from 0")):
             _add_passage(occupancy, solid, rng)
     return World(_opened(occupancy), CITY_CELL)
@@ -144,7 +144,7 @@ def _districts(height: int, width: int, rng: np.random.Generator) -> tuple[np.nd
     brush = np.ones((rng.integers(4, 8),) * 2, np.uint8)
     avenues = (cv2.morphologyEx(district.astype(np.float32), cv2.MORPH_GRADIENT, brush) > 0).astype(np.uint8)
     for _ in range(rng.integers(area + 1)):
-        cv2.line(avenues, *_segment(height, width, 150, rng), (1,), int(rng.integers(4, 11)))
+        _draw(avenues, _segment(height, width, 150, rng), rng.integers(4, 11))
     return district - 1, avenues > 0
 
 
@@ -155,8 +155,7 @@ def _corner_lanes(built: np.ndarray) -> np.ndarray:
         _, regions = cv2.connectedComponents((~built).astype(np.uint8), connectivity=4)
         streets = np.argwhere(regions == np.bincount(regions[~built]).argmax())
         for corner, nearest in (((0, 0), np.argmin), (np.subtract(built.shape, 1), np.argmax)):
-            ends = np.array([corner, streets[nearest(streets[:, 0] + streets[:, 1])]])
-            cv2.line(lanes, *ends[:, ::-1].tolist(), (1,), 3)
+            _draw(lanes, np.array([corner, streets[nearest(streets[:, 0] + streets[:, 1])]]), 3)
     return lanes > 0
 
 
@@ -178,11 +177,16 @@ def _add_passage(occupancy: np.ndarray, solid: bool, rng: np.random.Generator) -
         cruise_altitude(layers) - rng.integers(4) if rng.random() < 0.5 else rng.integers(layers // 2 + 1)
     )
     lowest, strip = max(lowest, solid), np.zeros((height, width), np.uint8)
-    cv2.line(strip, *_segment(height, width, rng.uniform(30, 70), rng), (1,), int(rng.integers(2, 4)))
+    _draw(strip, _segment(height, width, rng.uniform(30, 70), rng), rng.integers(2, 4))
     occupancy[lowest : lowest + rng.integers(2, 4) + (not solid), strip > 0] = solid
 
 
-def _segment(height: int, width: int, length: float, rng: np.random.Generator) -> list[list[int]]:
-    """The two ends of a line through a random point, as OpenCV's (x, y)."""
-    middle, angle = rng.random(2) * (width, height), rng.uniform(0, np.pi)
-    return (middle + np.outer((-0.5, 0.5), (np.cos(angle), np.sin(angle))) * length).astype(int).tolist()
+def _segment(height: int, width: int, length: float, rng: np.random.Generator) -> np.ndarray:
+    """The two ends of a line through a random point."""
+    middle, angle = rng.random(2)[::-1] * (height, width), rng.uniform(0, np.pi)
+    return middle + np.outer((-0.5, 0.5), (np.sin(angle), np.cos(angle))) * length
+
+
+def _draw(canvas: np.ndarray, ends: np.ndarray, thickness: int | np.integer) -> None:
+    first, last = ends[:, ::-1].astype(int).tolist()
+    cv2.line(canvas, first, last, (1,), int(thickness))

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from daastar.errors import InputError
-from daastar.maps.images import MAX_PIXELS, colored_share, read_rgba
+from daastar.maps.images import MAX_PIXELS, read_rgba
 from daastar.world.frame import SLIVER, Frame, cells_over, check_world_size, metres_per_degree
 from daastar.world.units import METRES_IN
-from daastar.world.voxels import World
+from daastar.world.voxels import World, check_metres
 
 LOWEST, HIGHEST = -500, 9000  # metres; a value beyond these, such as -9999, stands for no data
 TALLEST_BUILDING = 1000  # metres
@@ -37,7 +37,7 @@ def from_heights(
     try:
         metres = np.ma.filled(np.ma.asarray(heights, np.float32), np.nan)
     except (TypeError, ValueError):
-        metres = np.empty(0)
+        metres = np.empty(0, np.float32)
     if metres.ndim != 2 or not metres.size:
         raise InputError("heights must be a 2D array of numbers, with at least one cell")
     frame = Frame.checked(None, layers, layer_height, cell_size)
@@ -50,10 +50,10 @@ def read_png(path: Path, frame: Frame, height_scale: float | None) -> World:
     row, col, height, width = frame.crop(*pixels.shape[:2])
     window = np.s_[row : row + height, col : col + width]
     levels, known = pixels[window][..., 0], pixels[window][..., 3] > 0
-    if colored_share(pixels[window][known][None, :, :3], 0) if known.any() else 0:
+    if (known & ((pixels[window][..., 1] != levels) | (pixels[window][..., 2] != levels))).any():
         raise InputError("it is in colour, but a height raster is grey, with black for the ground")
-    if (encoded := np.fromfile(path, np.uint8))[PNG_BIT_DEPTH] == 16:  # `read_rgba` has scaled these to 8
-        deep = cv2.imdecode(encoded, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+    if 16 in np.fromfile(path, np.uint8, 1, offset=PNG_BIT_DEPTH):  # `read_rgba` has scaled these to 8 bits.
+        deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
         levels = levels if deep is None else np.atleast_3d(deep)[window][..., 0]
     if height_scale is None and levels.max(where=known, initial=0) > TALLEST_BUILDING:
         raise InputError(
@@ -91,7 +91,7 @@ def _read_raster(raster: Any, frame: Frame, height_scale: float | None) -> World
     ]:
         raise InputError(f"it has {bands} bands of {raster.dtypes[0]}, but a height raster has one of reals")
     pixel = _pixel_size(raster) or frame.ground_cell or _unplaced_pixel_size(raster)
-    cell_size = frame.cell_size((1.0, *pixel))
+    cell_size = frame.cell_size((1.0, *check_metres("its pixel size", pixel, 2)))
     ratios = np.divide(cell_size[1:], pixel)  # pixels along a cell
     row, col, height, width = frame.crop(*(max(cells_over(side), 1) for side in raster.shape / ratios))
     check_world_size(frame.layers_over(0), height, width)
@@ -133,8 +133,8 @@ def _pixel_size(raster: Any) -> tuple[float, ...] | None:
     drawn = np.multiply(raster.res[::-1], crs.units_factor[1])
     if not (crs.is_geographic or crs.is_projected):
         return tuple(drawn.tolist())
-    centre = np.array(raster.shape) / 2
-    xs, ys = raster.transform * tuple((centre + np.array([(0, 0), (1, 0), (0, 1)])).T[::-1])
+    row, col = raster.height // 2, raster.width // 2
+    xs, ys = raster.xy([row, row + 1, row], [col, col, col + 1], offset="ul")
     degrees = np.array(import_rasterio("a GeoTIFF").warp.transform(crs, "EPSG:4326", xs, ys)).T
     if not abs(degrees[0, 1]) < 90:
         raise InputError(f"its coordinates lie off the Earth in the system that it declares, {crs!s:.60}")

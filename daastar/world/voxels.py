@@ -50,10 +50,13 @@ def as_volume(occupancy: ArrayLike) -> np.ndarray:
 
 def read_occupancy(occupancy: ArrayLike) -> np.ndarray:
     """As the bool array that kernels take. 255 may stand for 1, and masked cells are blocked."""
-    volume = as_volume(occupancy)
-    values = np.asarray(volume)
+    return as_blocked(as_volume(occupancy))
+
+
+def as_blocked(volume: np.ndarray) -> np.ndarray:
     if hasattr(volume, "filled"):
-        return read_occupancy(volume.filled(0)) | np.ma.getmaskarray(volume)
+        return as_blocked(volume.filled(0)) | np.ma.getmaskarray(volume)
+    values = np.asarray(volume)
     if values.dtype == bool:
         return plain(values, np.bool_)
     blocked = values != 0

@@ -28,6 +28,7 @@ WRITERS = {
     "sdd-intra": layouts.write_sdd_processed,
     "sdd-inter": layouts.write_sdd_processed,
     "aug-tmpd": layouts.write_aug_tmpd,
+    "slices": layouts.write_slices,
 }
 CONFIGS = sorted(
     file.relative_to(ROOT / "configs").with_suffix("").as_posix()

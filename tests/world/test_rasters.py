@@ -1,0 +1,175 @@
+import sys
+
+import cv2
+import numpy as np
+import pytest
+import rasterio
+from PIL import Image
+from rasterio.transform import from_origin
+
+from daastar import InputError
+from daastar.world import from_heights, load_world
+
+HEIGHTS = np.array([[0, 0, 12, 0], [3, 0, 0, 0], [0, 0, 0, 60]])
+UTM = {"crs": "EPSG:25830", "transform": from_origin(500_000, 4_790_000, 2, 3)}
+
+
+def tops(world):
+    return world.occupancy.sum(axis=0).tolist()
+
+
+@pytest.fixture
+def tiff(tmp_path):
+    def write(heights=HEIGHTS, dtype="float32", unit=None, scale=1, **profile):
+        bands = np.array(heights, dtype, ndmin=3)
+        shape = dict(zip(("count", "height", "width"), bands.shape, strict=True))
+        with rasterio.open(
+            tmp_path / "höhe.TIF", "w", "GTiff", dtype=dtype, **shape, **UTM | profile
+        ) as file:
+            file.write(bands)
+            file.scales = (scale,) * len(bands)
+            if unit:
+                file.units = (unit,)
+        return tmp_path / "höhe.TIF"
+
+    return write
+
+
+def test_a_geotiff_gives_its_heights_and_metres(tiff):
+    world = load_world(tiff())
+    assert tops(world) == HEIGHTS.tolist() and world.shape == (61, 3, 4) and world.cell_size == (1, 3, 2)
+    part = load_world(tiff(), window=(0, 2, 3, 2), layers=5, layer_height=5)
+    assert tops(part) == [[3, 0], [0, 0], [0, 5]] and part.cell_size == (5, 3, 2)
+
+
+def test_a_voxel_is_blocked_if_any_of_it_is_under_the_roof():
+    assert tops(from_heights([[2.1, 2.11, 0.01, -3]], layer_height=0.7)) == [[3, 4, 1, 0]]
+    assert tops(from_heights([[300, np.nan]])) == [[300, 301]]
+    assert tops(from_heights(np.ma.array([[1, 1]], mask=[[0, 1]]))) == [[1, 50]]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "nodata"),
+    [
+        ("int16", -9999, -9999),
+        ("uint8", 255, 255),
+        ("float32", np.nan, np.nan),
+        ("float32", np.nan, None),
+        ("int16", -32768, None),
+        ("float32", 3.4e38, None),
+        ("float64", -1.7e308, -1.7e308),
+    ],
+)
+def test_no_data_is_blocked_to_the_ceiling(tiff, dtype, value, nodata):
+    assert tops(load_world(tiff([[0, value, 7]], dtype, nodata=nodata))) == [[0, 50, 7]]
+
+
+def test_ground_marked_as_no_data_is_reported(tiff):
+    with pytest.warns(UserWarning, match="marks height 0 as no data"):
+        assert tops(load_world(tiff([[0, 7]], nodata=0))) == [[50, 7]]
+
+
+@pytest.mark.parametrize(
+    ("crs", "corner", "pixel", "metres"),
+    [
+        ("EPSG:4326", (10, 60), 1e-4, (11.141, 5.580)),  # A degree there is 111,412 m by 55,800 m.
+        ("EPSG:4326", (179.99985, 0), 1e-4, (11.057, 11.132)),
+        ("EPSG:3857", (1_113_195, 8_399_738), 10, (5.004, 5.013)),
+        ("EPSG:2263", (1_000_000, 200_000), 10, (3.048, 3.048)),
+    ],
+)
+def test_cells_are_true_metres_in_any_system(tiff, crs, corner, pixel, metres):
+    world = load_world(tiff(crs=crs, transform=from_origin(*corner, pixel, pixel), unit="metre"))
+    assert world.cell_size[1:] == pytest.approx(metres, abs=0.002) and tops(world) == HEIGHTS.tolist()
+
+
+def test_heights_come_to_metres(tiff):
+    assert tops(load_world(tiff([[0, 100]], unit="ft"))) == [[0, 31]]
+    assert tops(load_world(tiff([[0, 1250]], "int16", scale=0.01))) == [[0, 13]]
+    in_feet = tiff([[0, 100]], crs="EPSG:2263", transform=from_origin(1_000_000, 200_000, 10, 10))
+    with pytest.raises(InputError, match="heights have no unit"):
+        load_world(in_feet)
+    assert tops(load_world(in_feet, height_scale=0.3048)) == [[0, 31]]
+
+
+def test_resampling_loses_no_obstacle(tiff):
+    assert tops(load_world(tiff(), cell_size=(6, 5))) == [[12, 12], [0, 60]]
+    assert tops(load_world(tiff(), cell_size=(3, 1), window=(0, 3, 1, 4))) == [[0, 12, 12, 0]]
+
+
+@pytest.mark.parametrize(
+    ("written", "options", "cause"),
+    [
+        ({"heights": [HEIGHTS] * 3}, {}, "3 bands"),
+        ({"heights": [[np.nan]]}, {}, "no cell has data"),
+        ({"heights": HEIGHTS + 650}, {"layers": 50}, "must count from the ground"),
+        ({"crs": None, "transform": from_origin(10, 60, 1e-4, 1e-4)}, {}, "no coordinate system"),
+        ({"crs": "EPSG:4326"}, {}, "off the Earth"),
+        ({}, {"window": (1, 0, 3, 4)}, "leaves the 3 x 4 map"),
+        ({}, {"window": (-1, 0, 2, 2)}, "window must be"),
+        ({}, {"layers": 0}, "layers must be"),
+        ({}, {"layer_height": np.nan}, "layer_height must be"),
+        ({}, {"layers": 10**9}, "over the limit"),
+        ({}, {"cell_size": 1e-4}, "over the limit"),
+    ],
+)
+def test_a_wrong_geotiff_or_option_is_named(tiff, written, options, cause):
+    with pytest.raises(InputError, match=cause):
+        load_world(tiff(**written), **options)
+
+
+def test_a_vast_raster_is_refused_but_a_window_of_it_is_read(tmp_path):
+    file, shape = tmp_path / "vast.tif", {"width": 60_000, "height": 60_000, "count": 1, "dtype": "uint8"}
+    rasterio.open(file, "w", "GTiff", tiled=True, sparse_ok=True, **shape, **UTM).close()
+    for options in {}, {"cell_size": 1000}:
+        with pytest.raises(InputError, match="take a window"):
+            load_world(file, **options)
+    assert load_world(file, window=(50_000, 0, 8, 9)).shape == (50, 8, 9)
+
+
+def test_a_damaged_or_disguised_geotiff_is_refused(tiff):
+    file = tiff(np.ones((99, 99)))
+    virtual = b'<VRTDataset rasterXSize="1" rasterYSize="1"><VRTRasterBand band="1"/></VRTDataset>'
+    for content in file.read_bytes()[:5000], b"", virtual:
+        file.write_bytes(content)
+        with pytest.raises(InputError, match=r"höhe\.TIF: it is not a GeoTIFF"):
+            load_world(file)
+
+
+def test_the_missing_extra_is_named(tiff, monkeypatch):
+    file = tiff()
+    monkeypatch.setitem(sys.modules, "rasterio.warp", None)
+    with pytest.raises(InputError, match=r"daastar\[geo\]"):
+        load_world(file)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA", "P", "LA", "16", "16 RGB"])
+def test_a_png_in_any_mode_gives_the_same_world(tmp_path, mode):
+    file = tmp_path / "höhe.png"
+    if "16" in mode:
+        levels = np.dstack([HEIGHTS] * 3) if "RGB" in mode else HEIGHTS
+        cv2.imencode(".png", levels.astype(np.uint16))[1].tofile(file)
+    else:
+        Image.fromarray(HEIGHTS.astype(np.uint8)).convert(mode).save(file)
+    world = load_world(file, cell_size=2.5)
+    assert tops(world) == HEIGHTS.tolist() and world.cell_size == (1, 2.5, 2.5)
+
+
+def test_a_png_must_be_grey_metres(tmp_path):
+    file = tmp_path / "heights.png"
+    Image.fromarray(np.array([[(5, 255), (5, 0)]], np.uint8)).save(file)
+    assert tops(load_world(file)) == [[5, 50]]
+    Image.fromarray((HEIGHTS * 100).astype(np.uint16)).save(file)
+    with pytest.raises(InputError, match="height_scale"):
+        load_world(file)
+    assert tops(load_world(file, height_scale=0.01)) == HEIGHTS.tolist()
+    Image.new("RGB", (2, 2), "red").save(file)
+    with pytest.raises(InputError, match="in colour"):
+        load_world(file)
+
+
+def test_a_world_of_a_hundred_million_voxels():
+    heights = np.zeros((1000, 1000))
+    heights[999, 999] = 99
+    world = from_heights(heights)
+    assert world.shape == (100, 1000, 1000) and np.count_nonzero(world.occupancy) == 99
