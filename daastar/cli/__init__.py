@@ -17,6 +17,7 @@ COMMANDS = {
     "data": "download, build or inspect a dataset",
     "plan": "find a path on a map",
     "export": "write a planner's encoder as ONNX",
+    "rl": "train, score and compare flying agents",
 }
 
 

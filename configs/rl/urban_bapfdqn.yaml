@@ -1,0 +1,9 @@
+# Our reconstruction of B-APFDQN: DQN whose exploration follows a potential field. `--env.beta l5` adds 3DSIC.
+env:
+  id: UrbanGrid-v0
+  known: true
+  beta: null
+  reward: cumulative
+  potential_field: true
+agent:
+  exploration: field

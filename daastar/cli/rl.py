@@ -1,0 +1,203 @@
+"""`daastar rl train`, `eval` and `study`."""
+
+import json
+import time
+from argparse import Namespace, RawDescriptionHelpFormatter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from daastar.cli import DONE, Parser
+from daastar.errors import InputError
+from daastar.files import write_text
+from daastar.rl import runs
+from daastar.rl.config import SECTIONS, Config
+from daastar.rl.envs.scenes import GENERATORS
+from daastar.rl.evaluation import SHARES, agent_pilot, fly, fly_planner, one_thread, summarise
+from daastar.rl.settings import parse_yaml
+from daastar.rl.storage import WEIGHTS, SavedAgent
+from daastar.rl.study import Cells, Study
+from daastar.rl.training import Trainer
+
+OVERRIDES = """Any setting can be given by its dotted name: --env.beta l3, --agent.hidden '[64, 64]'.
+A run's config.yaml lists them all."""
+SCENE = "world", "window", "layers", "layer_height", "cell_size", "height_scale", "start", "goal"
+LOG_SECONDS = 10.0  # between lines of progress, when they do not go to a terminal
+
+
+def main(argv: list[str]) -> int:
+    parser = Parser(prog="daastar rl", description="Train, score and compare flying agents.")
+    commands = parser.add_subparsers(required=True, metavar="train|eval|study")
+
+    def command(name: str, job: Any, purpose: str) -> Parser:
+        style: dict[str, Any] = {"formatter_class": RawDescriptionHelpFormatter, "allow_abbrev": False}
+        own = commands.add_parser(name, help=purpose, description=purpose, epilog=OVERRIDES, **style)
+        own.set_defaults(job=job)
+        _add_scene_options(own)
+        return own
+
+    train = command("train", _train, "train an agent; the same command again resumes")
+    train.add_argument("--config", required=True, metavar="NAME_OR_FILE")
+    train.add_argument("--seed", type=int, metavar="N")
+    train.add_argument("--out", type=Path, required=True, metavar="RUN")
+
+    score = command("eval", _evaluate, "fly an agent through random scenarios, with the shield on")
+    score.add_argument("--checkpoint", required=True, metavar="NAME_OR_FILE", help="or a run's folder")
+    score.add_argument("--episodes", type=int, default=100, metavar="N")
+    score.add_argument("--seed", type=int, default=0, metavar="N")
+    score.add_argument("--no-shield", action="store_true")
+    score.add_argument(
+        "--beside", nargs="+", default=[], metavar="PLANNER", help="also fly these alone: exact, slices"
+    )
+    score.add_argument("--json", type=Path, metavar="FILE")
+    score.add_argument(
+        "--export", type=Path, metavar="FOLDER", help="write the last flight's route and picture"
+    )
+
+    study = command("study", _study, "train and tabulate a comparison; finished runs are skipped")
+    study.add_argument("--config", required=True, metavar="NAME_OR_FILE")
+    study.add_argument("--rows", nargs="+", default=[], metavar="ROW", help="only these")
+    study.add_argument("--out", type=Path, required=True, metavar="FOLDER")
+
+    options, others = parser.parse_known_args(argv)
+    options.job(options, _overrides(options, others))
+    return DONE
+
+
+def _add_scene_options(parser: Parser) -> None:
+    parser.add_argument(
+        "--world",
+        type=lambda name: name if name in GENERATORS else str(Path(name).absolute()),
+        metavar="FILE",
+        help="a GeoTIFF or PNG of heights, GeoJSON, YAML boxes, a .3dmap, or a .npy occupancy (Z, H, W) that is "
+        "1 where blocked; or city or forest",
+    )
+    parser.add_argument(
+        "--window",
+        type=int,
+        nargs=4,
+        metavar=("ROW", "COL", "HEIGHT", "WIDTH"),
+        help="the part of it to read",
+    )
+    parser.add_argument("--layers", type=int, metavar="N")
+    for name in ("--layer-height", "--cell-size", "--height-scale"):
+        parser.add_argument(name, type=float, metavar="METRES")
+    for name in ("--start", "--goal"):
+        parser.add_argument(name, type=int, nargs=3, metavar=("Z", "R", "C"))
+
+
+def _overrides(options: Namespace, others: Sequence[str]) -> dict[str, Any]:
+    overrides, words = {}, iter(others)
+    for word in words:
+        name, joined, text = word.removeprefix("--").partition("=")
+        if not word.startswith(tuple(f"--{section}." for section in SECTIONS)):
+            raise InputError(
+                f"{word} is neither an option nor a dotted setting (see `daastar rl train --help`)"
+            )
+        if not (text := text if joined else next(words, "")):
+            raise InputError(f"--{name} needs a value")
+        overrides[name] = parse_yaml(text, f"--{name}")
+    return overrides | {
+        f"env.{name}": value for name in SCENE if (value := getattr(options, name)) is not None
+    }
+
+
+def _train(options: Namespace, overrides: dict[str, Any]) -> None:
+    config = Config.load(
+        options.config, overrides | ({} if options.seed is None else {"training.seed": options.seed})
+    )
+    with _progress("") as watch:
+        summary = runs.train(config, options.out, watch)
+    print(_outcome(summary))
+    print(f"The agent is {options.out / WEIGHTS}; its logs, route and pictures are beside it.")
+
+
+def _evaluate(options: Namespace, overrides: dict[str, Any]) -> None:
+    if not 0 < options.episodes <= 10**7 or options.seed < 0:
+        raise InputError("--episodes must be from 1 to 10,000,000, and --seed 0 or more")
+    saved = SavedAgent.load(options.checkpoint)
+    config = saved.config.for_evaluation(overrides)
+    env, scenarios = config.flying_env(not options.no_shield), (options.episodes, options.seed)
+    with one_thread():
+        own = summarise(fly(env, agent_pilot(saved.agent_for(env)), *scenarios))
+        beside = {name: summarise(fly_planner(config, name, *scenarios)) for name in options.beside}
+    rows = [(options.checkpoint, own), *((f"{name} planner alone", row) for name, row in beside.items())]
+    cells = [["Pilot", *own], *([name, *map(_figure, row, row.values())] for name, row in rows)]
+    _show([(f"The shield is {'off' if options.no_shield else 'on'}", cells)])
+    if options.json:
+        flat = own | {f"{name}_{key}": value for name, row in beside.items() for key, value in row.items()}
+        write_text(options.json, json.dumps(flat, indent=1) + "\n")
+    if options.export:
+        env.get_wrapper_attr("simulation").export(0, options.export)
+
+
+def _study(options: Namespace, overrides: dict[str, Any]) -> None:
+    from daastar.viz.curves import draw_curves  # Matplotlib is slow to import.
+
+    study, summaries = Study.load(options.config), []
+    jobs, logs = study.jobs(options.out, overrides, options.rows), dict[str, list]()
+    for number, job in enumerate(jobs, 1):
+        label = f"[{number}/{len(jobs)}] {job.row}, {job.folder.name}: "
+        with _progress(label) as watch:
+            summaries.append(runs.train(job.config, job.folder, watch, pictures=False))
+        print(label + _outcome(summaries[-1]), flush=True)
+        logs.setdefault(job.row, []).append(runs.read_episodes(job.folder))
+    tables, markdown = study.tables(jobs, summaries), []
+    _show(tables)
+    for _, (header, *lines) in tables:
+        rule = ["---", *["--:"] * (len(header) - 1)]
+        markdown += [*("| " + " | ".join(line) + " |" for line in (header, rule, *lines)), ""]
+    write_text(options.out / "table.md", "\n".join(markdown))
+    draw_curves(logs, list(logs[jobs[0].row][0])[1:4], options.out / runs.CURVES)
+
+
+@contextmanager
+def _progress(label: str) -> Iterator[runs.Watcher]:
+    console = Console(stderr=True)
+    pause = 0.2 if console.is_terminal else LOG_SECONDS
+    due = time.monotonic() + pause
+
+    def watch(trainer: Trainer) -> None:
+        nonlocal due
+        if time.monotonic() > due:
+            due, done = time.monotonic() + pause, trainer.progress
+            line = f"{label}{trainer.share():.0%} of the limit, {done.episodes:,} episodes, {done.env_steps:,} steps, "
+            line += f"{done.env_steps / max(done.seconds, 1e-9):,.0f} steps/s"
+            line += f", score {done.evaluations[-1]['score']:.1f}%" if done.evaluations else ""
+            (status.update if console.is_terminal else console.print)(Text(line))
+
+    with console.status(Text(label)) as status:
+        yield watch
+
+
+def _outcome(summary: dict[str, Any]) -> str:
+    spent = f"{summary['episodes']:,} episodes, {summary['env_steps']:,} steps and {summary['seconds']:.1f} CPU seconds"
+    return f"{'Converged' if summary['converged'] else 'Not converged'} after {spent}; score {summary['score']:.1f}%."
+
+
+def _figure(name: str, value: float | None) -> str:
+    return (
+        "-"
+        if value is None
+        else f"{value:,}"
+        if isinstance(value, int)
+        else f"{value:,.1f}" + "%" * (name in SHARES)
+    )
+
+
+def _show(tables: Sequence[tuple[str, Cells]]) -> None:
+    console = Console()
+    console.width = max(console.width, 200)  # Better a long line than a figure cut short.
+    for title, (header, *lines) in tables:
+        drawn = Table(*header, title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+        for column in drawn.columns[1:]:
+            column.justify = "right"
+        for line in lines:
+            drawn.add_row(*map(Text, line))
+        console.print(drawn)

@@ -1,0 +1,116 @@
+"""The value learner: DQN, double DQN, prioritised and combined replay, B-APFDQN's prior, and imitation."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from daastar.errors import InputError
+from daastar.rl.agents.base import MAX_LAYERS, Agent, AgentSettings
+from daastar.rl.agents.networks import Dense, Network
+from daastar.rl.replay import Arrays, Replay
+from daastar.rl.settings import check_range
+from daastar.search.compiled import kernel
+
+
+@dataclass(frozen=True)
+class ValueSettings(AgentSettings):
+    """The defaults are Table 2 of the 3DSIC paper, but for a smaller replay, which our runs seldom fill."""
+
+    double: bool = False
+    priority_exponent: float = 0.0  # 0 draws uniformly. The importance weights' power rises from 0 to 1.
+    combined: bool = False  # the newest transition is in every batch
+    # How an exploring move is drawn: evenly, down the environment's potential field, or by its value
+    exploration: Literal["uniform", "field", "softmax"] = "uniform"
+    temperature: float = 0.1  # of `softmax`
+    huber: float | None = None  # errors beyond this count linearly
+    convolutions: tuple[int, ...] = ()  # channels of the layers that the observation's maps pass first
+    kernel_size: int = 5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range(self, "priority_exponent noise final_noise", 0, 1)
+        check_range(self, "temperature huber", 1e-6)
+        check_range(self, "convolutions", 1, 256)
+        check_range(self, "kernel_size", 1, 15)
+        if len(self.convolutions) > MAX_LAYERS:
+            raise InputError(f"convolutions has over {MAX_LAYERS} layers")
+
+
+class ValueAgent(Agent):
+    settings: ValueSettings
+
+    def __init__(
+        self,
+        settings: ValueSettings,
+        inputs: int,
+        actions: int,
+        rng: np.random.Generator,
+        maps: tuple[tuple[int, int, int], ...] = (),
+    ) -> None:
+        super().__init__(
+            settings, Replay(settings.capacity, settings.priority_exponent, settings.combined), rng
+        )
+
+        def network() -> Network:
+            sizes = [inputs, *settings.hidden, actions]
+            if not settings.convolutions:
+                return Dense(sizes, rng)
+            from daastar.rl.agents.convolutions import Convolutional  # It loads torch.
+
+            return Convolutional(sizes, maps, settings.convolutions, settings.kernel_size, rng)
+
+        self.values, self.target = network(), network()
+        self.policy = {"values": self.values}
+        self._train("values", self.values, self.target)
+
+    def act(
+        self, observation: np.ndarray, memory: np.ndarray, info: dict[str, Any], noise: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        scores = self.values(observation)
+        if noise:
+            liking: Any = 0.0
+            if self.settings.exploration == "field" and "potential" in info:
+                liking = -info["potential"]
+            elif self.settings.exploration == "softmax":
+                liking = scores / self.settings.temperature
+            drawn = liking + self.rng.gumbel(size=scores.shape)  # Its greatest is a draw from the softmax.
+            scores = np.where(self.rng.random((len(scores), 1)) < noise, drawn, scores)
+        return _best(scores, info.get("action_mask")), memory
+
+    def _learn(self, share: float) -> None:
+        settings, slots = self.settings, self.replay.draw(self.settings.batch, self.rng)
+        batch, rows = self.replay[slots], np.arange(settings.batch)
+        # Before the pass that `backward` goes back through.
+        wanted = self._wanted(batch, rows) if settings.reinforcement else None
+        values = self.values(batch["observation"])
+        slope = np.zeros_like(values)
+        if wanted is not None:
+            error = values[rows, batch["action"]] - wanted
+            pull = error.clip(-settings.huber, settings.huber) if settings.huber else error
+            if settings.priority_exponent:
+                pull = pull * self.replay.importance(slots, share)
+                self.replay.prioritise(slots, error)
+            slope[rows, batch["action"]] = settings.reinforcement * pull
+        if settings.imitation:
+            _add_imitation(slope, values, batch["teacher"], settings.imitation)
+        self.values.backward(slope / settings.batch)
+        self._descend("values", share)
+
+    def _wanted(self, batch: Arrays, rows: np.ndarray) -> np.ndarray:
+        later = self.target(batch["next_observation"])
+        chooser = self.values(batch["next_observation"]) if self.settings.double else later
+        return self._return(batch, later[rows, _best(chooser, batch.get("next_action_mask"))])
+
+
+def _best(scores: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
+    return (scores if allowed is None else np.where(allowed, scores, -np.inf)).argmax(axis=1)
+
+
+@kernel
+def _add_imitation(slope: np.ndarray, values: np.ndarray, teacher: np.ndarray, weight: float) -> None:
+    """The slope of the cross-entropy from the teacher's equally good actions to the values' softmax."""
+    for row in range(len(values)):
+        if good := teacher[row].sum():
+            odds = np.exp(values[row] - values[row].max())
+            slope[row] += weight * (odds / odds.sum() - teacher[row] / good)

@@ -1,0 +1,159 @@
+"""A run's settings, and the environments and the agent that they describe."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import SyncVectorEnv, VectorEnv
+
+from daastar.errors import InputError
+from daastar.files import file_or_shipped
+from daastar.rl.agents.actor_critic import ActorCritic, ActorCriticSettings
+from daastar.rl.agents.base import Agent, AgentSettings
+from daastar.rl.agents.value import ValueAgent, ValueSettings
+from daastar.rl.envs import simulation_named
+from daastar.rl.envs.interfaces import BatchEnv, SingleEnv
+from daastar.rl.envs.simulation import EnvSettings
+from daastar.rl.guidance.wrappers import Advice, Shaping, Shield, Teacher
+from daastar.rl.settings import check_range, flattened, read_mapping, typed
+
+SECTIONS = "env", "agent", "guidance", "training"
+
+
+@dataclass(frozen=True)
+class Guidance:
+    planner: str = "exact"  # or a learned planner's name or file
+    shaping: float = 0.0  # the reward for each unit that the cost to go falls
+    advice: Literal["move", "waypoint"] | None = None  # what the observation shows of the plan
+    demonstrations: int = 0  # how many of the first episodes the planner flies
+    shield: bool = False
+    omniscient: bool = False  # whether shaping and teaching use the true world. Advice and shield never do.
+
+    def __post_init__(self) -> None:
+        check_range(self, "shaping demonstrations", 0)
+
+
+@dataclass(frozen=True)
+class Training:
+    seed: int = 0
+    envs: int = 16
+    updates_per_step: float = 0.25  # of one UAV
+    warmup: int = 1000  # steps before the first update
+    evaluate_every: int = 4000  # steps
+    validation_episodes: int = 100  # of each evaluation, if scenarios are drawn at random
+    max_episodes: int = 10_000
+    max_steps: int | None = None
+    max_seconds: float | None = None  # of CPU time
+
+    def __post_init__(self) -> None:
+        check_range(self, "seed warmup", 0)
+        check_range(self, "envs", 1, 4096)
+        check_range(self, "updates_per_step", 1e-6, 1000)
+        check_range(self, "evaluate_every validation_episodes max_episodes max_steps", 1)
+        check_range(self, "max_seconds", 1e-3)
+
+
+@dataclass(frozen=True)
+class Config:
+    id: str
+    env: EnvSettings
+    agent: AgentSettings
+    guidance: Guidance
+    training: Training
+
+    @staticmethod
+    def load(name: str | Path, overrides: Mapping[str, Any] | None = None) -> "Config":
+        """A YAML file or a shipped name. `overrides` have dotted names, such as "agent.gamma"."""
+        return Config.of(
+            flattened(read_mapping(file_or_shipped(name, "configs/rl", ".yaml"))) | dict(overrides or {})
+        )
+
+    @staticmethod
+    def of(values: Mapping[str, Any]) -> "Config":
+        sections: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS}
+        for key, value in values.items():
+            section, _, name = key.partition(".")
+            if section not in sections or (not name and value is not None):
+                raise InputError(
+                    f"{key} is not a setting of an agent's config, whose sections are {', '.join(SECTIONS)}"
+                )
+            sections[section] |= {name: value} if name else {}
+        name = sections["env"].pop("id", "UrbanGrid-v0")
+        simulation = simulation_named(name)
+        kinds = (
+            simulation.Settings,
+            ActorCriticSettings if simulation.continuous else ValueSettings,
+            Guidance,
+            Training,
+        )
+        config = Config(name, *map(typed, kinds, sections.values(), SECTIONS))  # type: ignore[arg-type]
+        if getattr(config.agent, "exploration", None) == "field" and not getattr(
+            config.env, "potential_field", False
+        ):
+            raise InputError("agent.exploration is field, which needs env.potential_field to be true")
+        return config
+
+    def as_dict(self) -> dict[str, dict[str, Any]]:
+        parts = {section: getattr(self, section) for section in SECTIONS}
+        plain = {
+            key: {f.name: _plain(getattr(part, f.name)) for f in fields(part)} for key, part in parts.items()
+        }
+        return plain | {"env": {"id": self.id} | plain["env"]}
+
+    def for_evaluation(self, given: Mapping[str, Any]) -> "Config":
+        """With random scenarios that training has not seen, unless the `given` dotted settings say otherwise."""
+        if refused := [name for name in given if not name.startswith(("env.", "guidance.planner"))]:
+            raise InputError(
+                f"{refused[0]} cannot change after training; env settings and guidance.planner can"
+            )
+        changes = self.env.for_evaluation({name.removeprefix("env."): value for name, value in given.items()})
+        return Config.of(flattened(self.as_dict()) | flattened({"env": changes}) | dict(given))
+
+    def training_envs(self) -> VectorEnv:
+        guidance = self.guidance
+        if not (guidance.shaping or guidance.advice or guidance.shield or self._taught):
+            return BatchEnv(self.id, self.env, self.training.envs)
+        return SyncVectorEnv([self._guided_env] * self.training.envs)
+
+    def flying_env(self, shield: bool, **changes: Any) -> gymnasium.Env:
+        """With no more of the planner than the agent has in flight. `changes` are to the env's settings."""
+        env = SingleEnv(self.id, replace(self.env, **changes) if changes else self.env)
+        return self._for_flight(
+            env, env.guide(self.guidance.planner if self.guidance.advice else "exact"), shield
+        )
+
+    def new_agent(self, env: gymnasium.Env) -> Agent:
+        sizes = map(gymnasium.spaces.flatdim, (env.observation_space, env.action_space))
+        (inputs, actions), rng = sizes, np.random.default_rng([self.training.seed, 1])
+        if isinstance(self.agent, ActorCriticSettings):
+            return ActorCritic(self.agent, inputs, actions, rng)
+        assert isinstance(self.agent, ValueSettings)
+        return ValueAgent(self.agent, inputs, actions, rng, env.get_wrapper_attr("simulation").maps)
+
+    @property
+    def _taught(self) -> bool:
+        return bool(self.guidance.demonstrations or self.agent.imitation)
+
+    def _guided_env(self) -> gymnasium.Env:
+        guidance, inner = self.guidance, SingleEnv(self.id, self.env)
+        env: gymnasium.Env = inner
+        guide = inner.guide(guidance.planner)
+        tutor = inner.guide(guidance.planner, omniscient=True) if guidance.omniscient else guide
+        env = Shaping(env, tutor, guidance.shaping) if guidance.shaping else env
+        return self._for_flight(Teacher(env, tutor) if self._taught else env, guide, guidance.shield)
+
+    def _for_flight(self, env: gymnasium.Env, guide: Any, shield: bool) -> gymnasium.Env:
+        env = Advice(env, guide, self.guidance.advice) if self.guidance.advice else env
+        budgeted = env.get_wrapper_attr("simulation").budget() is not None
+        return (
+            Shield(env, guide, (lambda inner: inner.simulation.budget()) if budgeted else None)
+            if shield
+            else env
+        )
+
+
+def _plain(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple) else value

@@ -1,0 +1,169 @@
+"""The worlds that a UAV flies in, and its endpoints there."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from daastar.errors import InputError
+from daastar.rl.envs.simulation import EnvSettings
+from daastar.rl.settings import check_range
+from daastar.search.grid import MAX_CELLS, size_text
+from daastar.world import World, check_voxel, city, cruise_altitude, energy, forest, load_world
+
+GENERATORS = {"city": city, "forest": forest}
+SPLITS = "train", "validation", "test"
+READING = "window", "layers", "layer_height", "cell_size", "height_scale"  # the options of `load_world`
+REGION_TRIES = 8
+
+
+class Airspace:
+    """Worlds of one shape, as kernels take them."""
+
+    def __init__(self, worlds: Sequence[World]) -> None:
+        self.cell_size, self.shape = worlds[0].cell_size, worlds[0].shape
+        self.free = np.logical_not([world.occupancy for world in worlds])
+        self.free.flags.writeable = False  # So guides need not watch it for changes.
+        self.maps = list(self.free)
+        self._regions: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+    def draw_cell(self, world: int, highest: int | None, rng: np.random.Generator) -> tuple[int, ...]:
+        """Any voxel of the world's main body of air, up to layer `highest`, with equal chance."""
+        if world not in self._regions:
+            region = self._main_region(world)
+            self._regions[world] = region, region.sum(axis=2).cumsum()
+        region, counts = self._regions[world]
+        total = counts[-1 if highest is None else min((highest + 1) * self.shape[1], len(counts)) - 1]
+        if total < 2:
+            below = "" if highest is None else f" up to layer {highest}"
+            raise InputError(f"the {size_text(self.shape)} world has no two connected free voxels{below}")
+        z, row = divmod(int(counts.searchsorted(rng.integers(total), "right")), self.shape[1])
+        cols = region[z, row].nonzero()[0]
+        return z, row, int(cols[rng.integers(len(cols))])
+
+    def _main_region(self, world: int) -> np.ndarray:
+        """The largest of the connected regions around a few free voxels."""
+        left, largest = self.maps[world].copy(), np.zeros(self.shape, bool)
+        rng = np.random.default_rng(0)
+        for _ in range(REGION_TRIES):
+            if np.count_nonzero(left) <= np.count_nonzero(largest):
+                break
+            seed = np.unravel_index(rng.choice(np.flatnonzero(left)), self.shape)
+            region = energy.cost_to_go(~left, np.array(seed)) < math.inf
+            left &= ~region
+            largest = max(largest, region, key=np.count_nonzero)
+        return largest
+
+
+@dataclass(frozen=True)
+class SceneSettings(EnvSettings):
+    world: str = "city"  # city, forest or a world's file; from Python also a `World` or an occupancy
+    shape: tuple[int, int, int] | None = None  # of a generated world
+    world_seed: int = 0
+    worlds: int = 1  # how many to generate; each episode draws one
+    # How a file is read: see `load_world`.
+    window: tuple[int, int, int, int] | None = None
+    layers: int | None = None
+    layer_height: float | None = None
+    cell_size: float | None = None
+    height_scale: float | None = None
+    # With `fixed` endpoints, a start or goal that is not given is a corner of the cruise layer.
+    endpoints: Literal["fixed", "random"] = "fixed"
+    start: tuple[int, int, int] | None = None
+    goal: tuple[int, int, int] | None = None
+    highest: int | None = None  # the top layer of random endpoints
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range(self, "worlds", 1, 4096)
+        check_range(self, "world_seed highest", 0)
+        if self.endpoints == "random" and (self.start is None) != (self.goal is None):
+            raise InputError("give both start and goal, or neither for random endpoints")
+        if self.generated and (given := [name for name in READING if getattr(self, name) is not None]):
+            raise InputError(
+                f"{given[0]} says how to read a world's file, but the world is a generated {self.world}"
+            )
+
+    @property
+    def generated(self) -> bool:
+        return isinstance(self.world, str) and self.world in GENERATORS
+
+    @property
+    def drawn(self) -> bool:
+        return self.endpoints == "random" and self.start is None
+
+    @property
+    def fixed(self) -> bool:
+        return not self.drawn and len(self.airspace.maps) == 1
+
+    def for_evaluation(self, given: dict[str, Any]) -> dict[str, Any]:
+        changes: dict[str, Any] = {"split": "test"}
+        if given.get("endpoints") != "fixed":
+            changes |= {"endpoints": "random", "start": None, "goal": None, "highest": None}
+        return changes | (dict.fromkeys(READING) if "world" in given else {})
+
+    def fingerprint(self) -> str:
+        return "generated" if self.generated else f"{zlib.crc32(self.airspace.free.data):08x}"
+
+    @cached_property
+    def airspace(self) -> Airspace:
+        source: Any = self.world
+        if self.generated:
+            return Airspace(self._generate())
+        if isinstance(source, str | Path):
+            return Airspace([load_world(source, **{name: getattr(self, name) for name in READING})])
+        return Airspace([source if isinstance(source, World) else World(source)])
+
+    @cached_property
+    def routes(self) -> list[np.ndarray]:
+        """In each world, a least-energy route between the fixed endpoints."""
+        layers, rows, cols = self.airspace.shape
+        corners = [(cruise_altitude(layers), 0, 0), (cruise_altitude(layers), rows - 1, cols - 1)]
+        routes = []
+        for free in self.airspace.maps:
+            occupancy = ~free
+            start, goal = (
+                check_voxel(
+                    f"the default {name}" if given is None else name,
+                    corner if given is None else given,
+                    occupancy,
+                )
+                for name, given, corner in zip(
+                    ("start", "goal"), (self.start, self.goal), corners, strict=True
+                )
+            )
+            if start == goal:
+                raise InputError(f"start and goal are both {start}, so there is nothing to fly")
+            plan = energy.route(occupancy, start, goal)
+            if not plan.found:
+                raise InputError(f"goal {goal} is unreachable: obstacles cut it off from start {start}")
+            routes.append(plan.cells)
+        return routes
+
+    def draw(self, rng: np.random.Generator) -> tuple[int, Any, Any]:
+        """An episode's world, start and goal."""
+        count = len(self.airspace.maps)
+        world = int(rng.integers(count)) if count > 1 else 0
+        if not self.drawn:
+            return world, self.routes[world][0], self.routes[world][-1]
+        start = goal = self.airspace.draw_cell(world, self.highest, rng)
+        while goal == start:
+            goal = self.airspace.draw_cell(world, self.highest, rng)
+        return world, start, goal
+
+    def _generate(self) -> list[World]:
+        generate, shape = GENERATORS[self.world], {} if self.shape is None else {"shape": self.shape}
+        if self.worlds == 1:
+            return [generate(seed=self.world_seed, **shape)]
+        seeds = [(self.world_seed, 1 + SPLITS.index(self.split), 1 + n) for n in range(self.worlds)]
+        first = generate(seed=seeds[0], **shape)
+        if self.worlds * first.occupancy.size > MAX_CELLS:
+            raise InputError(
+                f"{self.worlds} worlds of {size_text(first.shape)} are over the limit of {MAX_CELLS:,} cells"
+            )
+        return [first, *(generate(seed=seed, **shape) for seed in seeds[1:])]

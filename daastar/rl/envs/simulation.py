@@ -1,0 +1,103 @@
+"""What an environment supplies to the Gymnasium interfaces, the training loop and the evaluation."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from gymnasium import spaces
+
+from daastar.rl.guidance.guide import Guide
+from daastar.rl.settings import check_choices, check_range
+
+MAX_STEPS = 10**6
+
+
+@dataclass(frozen=True)
+class EnvSettings(ABC):
+    """Simulations that share one of these share whatever it has loaded."""
+
+    max_steps: int | None = None  # of an episode; None leaves it to the environment
+    collision_ends: bool = False
+    split: Literal["train", "validation", "test"] = "train"  # which of the generated scenes are drawn
+
+    def __post_init__(self) -> None:
+        check_range(self, "max_steps", 1, MAX_STEPS)
+        check_choices(self)
+
+    @property
+    @abstractmethod
+    def fixed(self) -> bool:
+        """Whether every episode poses the same problem, so that one flight tells whether a run has converged."""
+
+    @abstractmethod
+    def for_evaluation(self, given: dict[str, Any]) -> dict[str, Any]:
+        """What `rl eval` changes to draw random scenarios, beside the settings `given` to it."""
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Changes with the content of the files that the settings name."""
+
+
+class Simulation(ABC):
+    """The dynamics of `count` independent UAVs. Observations are flat float32, and end in `maps`."""
+
+    Settings: ClassVar[type[EnvSettings]]
+    continuous: ClassVar[bool] = False  # whether actions are a box from -1 to 1
+    # Running totals of an episode, which each step's info holds. "collisions" must be among them.
+    TALLIES: ClassVar[tuple[str, ...]]
+    observation_space: spaces.Box
+    action_space: spaces.Box | spaces.Discrete
+    maps: tuple[tuple[int, int, int], ...] = ()
+    max_steps: int
+
+    def __init__(self, settings: Any, count: int) -> None:
+        self.settings, self.count = settings, count
+        self.steps = np.zeros(count, np.int64)
+        self.tally = np.zeros((count, len(self.TALLIES)))
+
+    def begin(self, uav: int, rng: np.random.Generator) -> None:
+        self.steps[uav] = self.tally[uav] = 0
+        self._begin(uav, rng)
+
+    def step(self, actions: np.ndarray, flying: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Reward, terminated and truncated. A UAV that is not `flying` is left as it is."""
+        self.steps += flying
+        reward, terminated = self._step(actions, flying)
+        if self.settings.collision_ends:
+            terminated |= self.tally[:, self.TALLIES.index("collisions")] > 0
+        return reward, terminated, (self.steps >= self.max_steps) > terminated
+
+    def hints(self) -> dict[str, np.ndarray]:
+        """Further entries of the info, for an agent's exploration."""
+        return {}
+
+    @abstractmethod
+    def _begin(self, uav: int, rng: np.random.Generator) -> None: ...
+
+    @abstractmethod
+    def _step(self, actions: np.ndarray, flying: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+
+    @abstractmethod
+    def observe(self) -> np.ndarray: ...
+
+    @abstractmethod
+    def guide(self, planner: Any = "exact", omniscient: bool = False) -> Guide:
+        """A guide for the first UAV, on what it knows or on the true world."""
+
+    def budget(self) -> float | None:
+        """What the first UAV may still spend on getting home, if the shield is to see to that."""
+        return None
+
+    @abstractmethod
+    def verdict(self, uav: int) -> dict[str, float]:
+        """The finished episode against the yardstick: at least `solved`, 0 or 1, and a `score` up to 1."""
+
+    @abstractmethod
+    def frame(self, uav: int) -> np.ndarray:
+        """An RGB picture of the episode so far."""
+
+    @abstractmethod
+    def export(self, uav: int, folder: Path) -> None:
+        """Write the episode's route and its picture."""

@@ -1,0 +1,167 @@
+"""One step of the urban environments: the move, the collision, the energy and the reward."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from daastar.rl.geometry import Cell, Point, between, cell_at, effort, first_hit, is_free, point
+from daastar.search.compiled import inlined, kernel
+from daastar.world.energy import LEVEL, VERTICAL
+
+REWARDS = "traditional", "cumulative", "cumulative-printed"
+TRADITIONAL, CUMULATIVE, PRINTED = range(3)
+TALLIES = "success", "collisions", "energy", "rotor_joules"
+SUCCESS, COLLISIONS, ENERGY, JOULES = range(4)
+
+
+class Rotor(NamedTuple):
+    """The constants of the paper's power model, which gives none. These suit a quadcopter of 2 kg."""
+
+    blade_power: float = 80.0  # P0, in watts
+    induced_power: float = 88.0  # P1, in watts
+    tip_speed: float = 120.0  # m/s
+    induced_speed: float = 4.0  # v0, in m/s
+    drag_ratio: float = 0.6  # d0
+    air_density: float = 1.225  # kg/m³
+    solidity: float = 0.05
+    disc_area: float = 0.5  # m²
+
+
+class Rules(NamedTuple):
+    reward: int
+    goal_reward: float
+    collision_cost: float
+    constant: float  # C of Eq. 16
+    square: int  # the side of its square
+    arrival: float  # cells from the goal
+    seconds: float  # of a step, unless its level distance takes longer
+    max_speed: float  # m/s
+    cell_size: Point
+
+
+class Fleet(NamedTuple):
+    """All but `free` and `beta` have a row for each UAV."""
+
+    free: np.ndarray  # (worlds, Z, H, W)
+    beta: np.ndarray  # empty without 3DSIC
+    world: np.ndarray
+    goal: np.ndarray
+    path: np.ndarray  # a ring of positions; the one after `steps` steps is at that index, modulo its length
+    steps: np.ndarray
+    last: np.ndarray  # the last move tried
+
+
+@inlined
+def position_of(fleet: Fleet, uav: int, ago: int = 0) -> Point:
+    return point(fleet.path[uav, max(fleet.steps[uav] - ago, 0) % fleet.path.shape[1]])
+
+
+@inlined
+def slice_at(free: np.ndarray, beta: np.ndarray, z: int, row: int, col: int) -> float:
+    """One cell of `compress`, or of the layer itself without 3DSIC."""
+    if not len(beta):
+        return 1.0 - is_free(free, z, row, col)
+    value = 0.0
+    for k in range(len(beta)):
+        value += 0.0 if is_free(free, z + k - len(beta) // 2, row, col) else beta[k]
+    return min(value, 1.0)
+
+
+@kernel
+def _crowding(free: np.ndarray, beta: np.ndarray, cell: Cell, square: int) -> float:
+    """1 + Obs of Eq. 17, over the part of the square that is on the map."""
+    (z, row, col), half, total = cell, square // 2, 1.0
+    for r in range(max(row - half, 0), min(row + half + 1, free.shape[1])):
+        for c in range(max(col - half, 0), min(col + half + 1, free.shape[2])):
+            total += slice_at(free, beta, z, r, c)
+    return total
+
+
+@inlined
+def _distance(offset: Point, level_only: bool) -> float:
+    return math.sqrt((0.0 if level_only else offset[0] ** 2) + offset[1] ** 2 + offset[2] ** 2)
+
+
+@inlined
+def _joules(rotor: Rotor, rules: Rules, offset: Point) -> float:
+    metres = math.sqrt((offset[1] * rules.cell_size[1]) ** 2 + (offset[2] * rules.cell_size[2]) ** 2)
+    seconds = max(rules.seconds, metres / rules.max_speed)
+    level, climb = metres / seconds, offset[0] * rules.cell_size[0] / seconds
+    ratio = climb**2 / (2 * rotor.induced_speed**2)
+    watts = rotor.blade_power * (1 + 3 * climb**2 / rotor.tip_speed**2)
+    watts += rotor.induced_power * math.sqrt(math.sqrt(1 + ratio**2) - ratio)
+    watts += rotor.drag_ratio * rotor.air_density * rotor.solidity * rotor.disc_area * level**3 / 2
+    return watts * seconds
+
+
+@kernel
+def advance(
+    fleet_fields: tuple,
+    rule_fields: tuple,
+    rotor_fields: tuple,
+    moves: np.ndarray,
+    flying: np.ndarray,
+    tally: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rewards and arrivals. `steps` already counts this step. Plain tuples make the call quicker."""
+    fleet, rules, rotor = Fleet(*fleet_fields), Rules(*rule_fields), Rotor(*rotor_fields)
+    rewards, arrived = np.zeros(len(moves)), np.zeros(len(moves), np.bool_)
+    beta, compressed = fleet.beta, len(fleet.beta) > 0
+    for uav in range(len(moves)):
+        if not flying[uav]:
+            continue
+        free, goal = fleet.free[fleet.world[uav]], point(fleet.goal[uav])
+        here, move = position_of(fleet, uav, 1), point(moves[uav])
+        collided, hit = first_hit(free, here, move, 0.0)
+        there = here if collided else (here[0] + move[0], here[1] + move[1], here[2] + move[2])
+        cell = hit if collided else cell_at(there)
+        arrived[uav] = not collided and _distance(between(there, goal), False) <= rules.arrival
+        spent = effort(move, LEVEL, VERTICAL)
+
+        gain, charge = rules.goal_reward * arrived[uav], 0.0
+        if rules.reward != TRADITIONAL and not collided:
+            before, after = (
+                _distance(between(here, goal), compressed),
+                _distance(between(there, goal), compressed),
+            )
+            # The integral of C / (1 + d) over the way gained. Way lost is charged in full, so no loop pays.
+            approach = rules.constant * math.log((1 + before) / (1 + after))
+            if rules.reward == PRINTED:
+                gain += (
+                    rules.constant
+                    * rules.square**2
+                    / (max(after, 1) * _crowding(free, beta, cell, rules.square))
+                )
+            elif approach > 0:
+                gain += approach / _crowding(free, beta, cell, rules.square)
+            else:
+                charge = -approach
+        penalty = rules.collision_cost * collided
+        if compressed:  # Eq. 15, in which both terms hold the energy
+            share = slice_at(free, beta, cell[0], cell[1], cell[2])
+            gain, penalty = (1 - share) * gain, share * penalty
+        rewards[uav] = gain - penalty - spent - charge
+
+        for axis in range(3):
+            fleet.path[uav, fleet.steps[uav] % fleet.path.shape[1], axis] = there[axis]
+            fleet.last[uav, axis] = move[axis]
+        tally[uav, SUCCESS] = arrived[uav]
+        tally[uav, COLLISIONS] += collided
+        tally[uav, ENERGY] += spent
+        tally[uav, JOULES] += _joules(rotor, rules, between(here, there))
+    return rewards, arrived
+
+
+@kernel
+def steered(actions: np.ndarray, stride: np.ndarray) -> np.ndarray:
+    """Eq. 1: the move of each (speed, heading, climb). `stride` is the rows and columns of a full step."""
+    moves = np.empty_like(actions)
+    for uav, (speed, heading, climb) in enumerate(actions):
+        if not math.isfinite(speed + heading + climb):
+            raise ValueError
+        share = min(max((speed + 1) / 2, 0.0), 1.0)
+        moves[uav, 0] = (climb > 0.5) - (climb < -0.5)
+        moves[uav, 1] = share * stride[0] * math.sin(math.pi * heading)
+        moves[uav, 2] = share * stride[1] * math.cos(math.pi * heading)
+    return moves

@@ -1,0 +1,74 @@
+"""Flying an agent or a planner through scenarios, and summing the flights up."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from daastar.rl.agents.base import Agent
+from daastar.rl.config import Config
+from daastar.rl.guidance.wrappers import Teacher
+
+Report = dict[str, float]
+Summary = dict[str, Any]
+Pilot = Callable[[np.ndarray, dict[str, Any], bool], Any]  # from observation, info and "first step" to action
+
+SHARES = {"success", "landed", "collected", "collected_and_landed", "solved", "score", "excess_energy"}
+COUNTS = {"collisions"}
+
+
+def one_thread() -> threadpool_limits:
+    """The networks are too small to gain from BLAS threads, which would spin on every core."""
+    return threadpool_limits(1, "blas")
+
+
+def agent_pilot(agent: Agent, noise: float = 0) -> Pilot:
+    memory = blank = np.zeros((1, agent.memory), np.float32)
+
+    def pilot(observation: np.ndarray, info: dict[str, Any], first: bool) -> Any:
+        nonlocal memory
+        # Of the info only the shield's mask gets through: no teacher, and no prior on the noise.
+        shown = {"action_mask": info["action_mask"][None]} if "action_mask" in info else {}
+        actions, memory = agent.act(observation[None], blank if first else memory, shown, noise)
+        return actions[0]
+
+    return pilot
+
+
+def fly(env: gymnasium.Env, pilot: Pilot, episodes: int = 1, seed: int = 0) -> list[Report]:
+    """A report of each episode. The same seed gives every pilot the same scenarios."""
+    simulation, reports = env.get_wrapper_attr("simulation"), []
+    for own_seed in np.random.default_rng(seed).integers(2**63, size=episodes).tolist():
+        (observation, info), steps, over = env.reset(seed=own_seed), 0, False
+        while not over:
+            observation, _, terminated, truncated, info = env.step(pilot(observation, info, not steps))
+            steps, over = steps + 1, terminated or truncated
+        reports.append(
+            {name: info[name] for name in simulation.TALLIES} | {"steps": steps} | simulation.verdict(0)
+        )
+    return reports
+
+
+def fly_planner(config: Config, planner: str, episodes: int, seed: int = 0) -> list[Report]:
+    """The planner alone, which plans again as it senses more."""
+    env: Any = config.flying_env(shield=False).unwrapped
+    return fly(
+        Teacher(env, env.guide(planner)), lambda _, info, first: info["teacher_action"], episodes, seed
+    )
+
+
+def summarise(reports: Sequence[Report]) -> Summary:
+    """Shares in percent, counts summed, and other figures as means over the episodes that have them."""
+    summary: Summary = {"episodes": len(reports)}
+    for name in reports[0]:
+        values = [report[name] for report in reports if not math.isnan(report[name])]
+        if name in COUNTS:
+            summary[name] = int(sum(values))
+        else:
+            summary[name] = (
+                (100 if name in SHARES else 1) * math.fsum(values) / len(values) if values else None
+            )
+    return summary

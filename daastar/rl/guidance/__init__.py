@@ -1,0 +1,1 @@
+"""A planner in the loop of any Gymnasium environment."""

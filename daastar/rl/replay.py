@@ -1,0 +1,95 @@
+"""Experience replay: uniform, prioritised (Schaul et al. 2016) and combined (Zhang and Sutton 2017)."""
+
+import numpy as np
+
+from daastar.search.compiled import kernel
+
+Arrays = dict[str, np.ndarray]
+
+LEAST_PRIORITY = 1e-3  # so that every transition can be drawn again
+
+
+class Replay:
+    """A ring of transitions, with whatever named fields they are added with.
+
+    Args:
+        capacity: The oldest transitions make way beyond this. Memory is taken as the ring fills.
+        exponent: A transition is drawn in proportion to its priority to this power; 0 is uniform.
+        combined: Whether the newest transition is in every batch.
+    """
+
+    def __init__(self, capacity: int, exponent: float = 0, combined: bool = False) -> None:
+        self.capacity, self.exponent, self.combined = capacity, exponent, combined
+        self.fields: Arrays = {}
+        self.added = 0
+        # A binary tree of sums, whose second half holds the priorities. Slot 0 has the greatest so far.
+        self._tree = np.zeros(2 << (capacity - 1).bit_length() if exponent else 1)
+        self._tree[0] = 1
+
+    def __len__(self) -> int:
+        return min(self.added, self.capacity)
+
+    def add(self, transitions: Arrays) -> None:
+        slots = np.arange(self.added, self.added + len(next(iter(transitions.values())))) % self.capacity
+        self.added += len(slots)
+        for name, values in transitions.items():
+            stored = self.fields.get(name, values[:0])
+            if len(stored) < len(self) or name not in self.fields:
+                self.fields[name] = np.empty(
+                    (min(4 * len(self), self.capacity), *values.shape[1:]), values.dtype
+                )
+                self.fields[name][: len(stored)] = stored
+            self.fields[name][slots] = values
+        if self.exponent:
+            _set_leaves(self._tree, slots, np.full(len(slots), self._tree[0]))
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """The slots of a batch."""
+        shares = rng.random(count)
+        slots = _find_leaves(self._tree, shares) if self.exponent else (shares * len(self)).astype(np.int64)
+        if self.combined:
+            slots[0] = (self.added - 1) % self.capacity
+        return slots
+
+    def __getitem__(self, slots: np.ndarray) -> Arrays:
+        return {name: values.take(slots, axis=0) for name, values in self.fields.items()}
+
+    def importance(self, slots: np.ndarray, correction: float) -> np.ndarray:
+        """(N P)^-correction, scaled so that the batch's greatest is 1."""
+        priorities = self._tree[len(self._tree) // 2 + slots]
+        return ((priorities.min() / priorities) ** correction).astype(np.float32)
+
+    def prioritise(self, slots: np.ndarray, errors: np.ndarray) -> None:
+        _set_leaves(self._tree, slots, (np.abs(errors, dtype=float) + LEAST_PRIORITY) ** self.exponent)
+
+    def state(self) -> Arrays:
+        own = {"_added": np.array([self.added]), "_tree": self._tree}
+        return own | {name: values[: len(self)] for name, values in self.fields.items()}
+
+    def restore(self, state: Arrays) -> None:
+        self.fields = dict(state)
+        self.added, self._tree = int(self.fields.pop("_added")[0]), self.fields.pop("_tree")
+
+
+@kernel
+def _set_leaves(tree: np.ndarray, slots: np.ndarray, priorities: np.ndarray) -> None:
+    for i in range(len(slots)):
+        node = len(tree) // 2 + slots[i]
+        tree[node], tree[0] = priorities[i], max(tree[0], priorities[i])
+        while node > 1:
+            node //= 2
+            tree[node] = tree[2 * node] + tree[2 * node + 1]
+
+
+@kernel
+def _find_leaves(tree: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    slots = np.empty(len(shares), np.int64)
+    for i in range(len(shares)):
+        node, mass = 1, shares[i] * tree[1]
+        while node < len(tree) // 2:
+            node *= 2
+            if mass >= tree[node] and tree[node + 1] > 0:  # Rounding must not lead to an empty slot.
+                mass -= tree[node]
+                node += 1
+        slots[i] = node - len(tree) // 2
+    return slots

@@ -1,0 +1,152 @@
+"""The training loop: act, step, store, learn, and now and then evaluate."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from daastar.rl.config import Config
+from daastar.rl.evaluation import Summary, agent_pilot, fly, summarise
+from daastar.rl.replay import Arrays
+
+STREAK = 3  # A run has converged at the first of this many successive evaluations that solve every problem.
+VALIDATION_SEED = 2**32  # apart from the seeds that people pass to `rl eval`
+
+
+@dataclass
+class Progress:
+    episodes: int = 0  # begun, demonstrations included
+    env_steps: int = 0
+    seconds: float = 0.0  # of CPU time, with planning and evaluation
+    history: list[list[float]] = field(
+        default_factory=list
+    )  # a row of `Trainer.columns` for each ended episode
+    evaluations: list[Summary] = field(default_factory=list)
+
+    def counts(self) -> Summary:
+        return {"episodes": self.episodes, "env_steps": self.env_steps, "seconds": self.seconds}
+
+    def convergence(self) -> Summary | None:
+        last = self.evaluations[-STREAK:]
+        return last[0] if len(last) == STREAK and all(one["solved"] == 100 for one in last) else None
+
+
+class Trainer:
+    """Building one checks the world, the endpoints and the planner, so that `run` meets no bad input."""
+
+    def __init__(self, config: Config) -> None:
+        self.config, self.progress, self.envs = config, Progress(), config.training_envs()
+        # On a single problem, a flight that collides has already failed.
+        changes: dict[str, Any] = {"collision_ends": True} if config.env.fixed else {"split": "validation"}
+        self.judge = config.flying_env(config.guidance.shield, **changes)
+        self.judge.reset(seed=0)
+        self.agent = config.new_agent(self.judge)
+        self.best = self._policy()
+        self.tallies = self.judge.get_wrapper_attr("simulation").TALLIES
+        self.columns = "env_steps", "return", *self.tallies
+
+    def share(self) -> float:
+        """How near the run is to the first of its limits, from 0 to 1."""
+        limits, done = self.config.training, self.progress
+        pairs = (
+            (len(done.history), limits.max_episodes),
+            (done.env_steps, limits.max_steps),
+            (done.seconds, limits.max_seconds),
+        )
+        return min(max(spent / limit for spent, limit in pairs if limit), 1.0)
+
+    def run(self) -> Iterator[Progress]:
+        """Train until convergence or a limit. Yields after each step of the environments."""
+        settings, agent, progress = self.config.training, self.agent, self.progress
+        clock, count = time.process_time() - progress.seconds, settings.envs
+        observation, info = self.envs.reset(seed=int(agent.rng.integers(2**62)))
+        memory, returns = np.zeros((count, agent.memory), np.float32), np.zeros(count)
+        flying, fresh, shown = np.ones(count, bool), np.ones(count, bool), np.zeros(count, bool)
+        owed = 0.0
+        while (share := self.share()) < 1 and not progress.convergence():
+            for uav in fresh.nonzero()[0]:
+                memory[uav], returns[uav], shown[uav] = (
+                    0,
+                    0,
+                    progress.episodes < self.config.guidance.demonstrations,
+                )
+                progress.episodes += 1
+            action, next_memory = agent.act(
+                observation, memory, info, agent.settings.noise_after(len(progress.history))
+            )
+            if shown.any():
+                action[shown] = info["teacher_action"][shown]
+            later, reward, terminated, truncated, later_info = self.envs.step(action)
+
+            step = {"observation": observation, "memory": memory}
+            if agent.settings.imitation:
+                step["teacher"] = info["teacher"]
+            if agent.settings.reinforcement:
+                step |= {
+                    "action": action,
+                    "reward": reward.astype(np.float32),
+                    "terminated": terminated,
+                    "next_observation": later,
+                }
+                if "action_mask" in later_info:
+                    step["next_action_mask"] = later_info["action_mask"]
+            flown = int(np.count_nonzero(flying))  # The others have only begun their next episode.
+            agent.replay.add(
+                step if flown == count else {name: values[flying] for name, values in step.items()}
+            )
+            progress.env_steps += flown
+
+            owed += flown * settings.updates_per_step * (progress.env_steps > settings.warmup)
+            while owed >= 1:
+                agent.learn(share)
+                owed -= 1
+
+            returns += reward
+            ended = terminated | truncated
+            for uav in ended.nonzero()[0]:
+                tallies = (float(later_info[name][uav]) for name in self.tallies)
+                progress.history.append([progress.env_steps, float(returns[uav]), *tallies])
+            observation, info, memory, fresh, flying = later, later_info, next_memory, ~flying, ~ended
+            progress.seconds = time.process_time() - clock
+            if (
+                progress.env_steps >= (len(progress.evaluations) + 1) * settings.evaluate_every
+                or self.share() == 1
+            ):
+                self._evaluate()
+            yield progress
+
+    def _evaluate(self) -> None:
+        episodes = 1 if self.config.env.fixed else self.config.training.validation_episodes
+        result = summarise(fly(self.judge, agent_pilot(self.agent), episodes, VALIDATION_SEED))
+        evaluations = self.progress.evaluations
+        evaluations.append(result | self.progress.counts())
+        if result["score"] >= max(one["score"] for one in evaluations):
+            self.best = self._policy()
+
+    def _policy(self) -> Arrays:
+        return {name: network.weights.copy() for name, network in self.agent.policy.items()}
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        """All but the episodes under way, which a resumed run begins anew."""
+        agent = self.agent
+        groups = {"agent": agent.state(), "replay": agent.replay.state(), "best": self.best}
+        arrays = {f"{group}/{name}": array for group, own in groups.items() for name, array in own.items()}
+        return {
+            "progress": vars(self.progress),
+            "updates": agent.updates,
+            "rng": agent.rng.bit_generator.state,
+        }, arrays
+
+    def restore(self, description: dict[str, Any], arrays: Arrays) -> None:
+        def group(prefix: str) -> Arrays:
+            return {
+                name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)
+            }
+
+        agent, self.progress, self.best = self.agent, Progress(**description["progress"]), group("best/")
+        agent.updates, agent.rng.bit_generator.state = description["updates"], description["rng"]
+        agent.replay.restore(group("replay/"))
+        for name, array in agent.state().items():
+            array[:] = arrays[f"agent/{name}"]
