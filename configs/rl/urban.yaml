@@ -4,13 +4,14 @@ env:
   worlds: 200
   endpoints: random
   highest: 28
+  keep_goal: 0.75
   observe: [last_action, goal, clearance, trail, roofs]
   view: 10
   facing: true
+  hints: [visits]
 guidance:
   omniscient: true
   demonstrations: 200
-  shield: true
 agent:
   hidden: [256, 256]
   reinforcement: 0
@@ -21,6 +22,7 @@ agent:
   noise: 0.05
   exploration: softmax
   temperature: 1
+  revisit_cost: 1
 training:
   updates_per_step: 0.03125
   evaluate_every: 100000

@@ -4,6 +4,8 @@ env:
   known: true
   beta: null
   reward: cumulative
-  potential_field: true
+  observe: [position, last_action, map]
+  view: 2
+  hints: [potential]
 agent:
   exploration: field

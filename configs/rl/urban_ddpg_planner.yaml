@@ -11,7 +11,5 @@ agent:
   noise: 0.1
 training:
   envs: 4
-  updates_per_step: 0.125
   warmup: 200
   evaluate_every: 1000
-  max_episodes: 2000

@@ -1,6 +1,8 @@
-# The paper's 3DSIC-DQN. `--env.beta null` turns 3DSIC off, here and in the other configs.
+# 3DSIC-DQN. `--env.beta null` turns 3DSIC off, here and in the other configs.
+# The paper's network sees no map: `--env.observe null`. It then seldom converges.
 env:
   id: UrbanGrid-v0
   known: true
-  beta: l5
   reward: cumulative
+  observe: [position, last_action, map]
+  view: 2

@@ -11,6 +11,6 @@ agent:
   noise: 0.3
 training:
   envs: 4
+  updates_per_step: 0.25
   warmup: 200
-  evaluate_every: 500
-  max_episodes: 2000
+  evaluate_every: 250

@@ -40,7 +40,7 @@ class Guidance:
 class Training:
     seed: int = 0
     envs: int = 16
-    updates_per_step: float = 0.25  # of one UAV
+    updates_per_step: float = 0.125  # of one UAV
     warmup: int = 1000  # steps before the first update
     evaluate_every: int = 4000  # steps
     validation_episodes: int = 100  # of each evaluation, if scenarios are drawn at random
@@ -90,10 +90,8 @@ class Config:
             Training,
         )
         config = Config(name, *map(typed, kinds, sections.values(), SECTIONS))  # type: ignore[arg-type]
-        if getattr(config.agent, "exploration", None) == "field" and not getattr(
-            config.env, "potential_field", False
-        ):
-            raise InputError("agent.exploration is field, which needs env.potential_field to be true")
+        if missing := config.agent.hints() - set(config.env.hints):
+            raise InputError(f"this agent needs env.hints to list {' and '.join(sorted(missing))}")
         return config
 
     def as_dict(self) -> dict[str, dict[str, Any]]:

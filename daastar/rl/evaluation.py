@@ -18,6 +18,7 @@ Pilot = Callable[[np.ndarray, dict[str, Any], bool], Any]  # from observation, i
 
 SHARES = {"success", "landed", "collected", "collected_and_landed", "solved", "score", "excess_energy"}
 COUNTS = {"collisions"}
+SHOWN_IN_FLIGHT = "action_mask", "visits"  # of the info: no teacher, and no prior on the noise
 
 
 def one_thread() -> threadpool_limits:
@@ -30,8 +31,7 @@ def agent_pilot(agent: Agent, noise: float = 0) -> Pilot:
 
     def pilot(observation: np.ndarray, info: dict[str, Any], first: bool) -> Any:
         nonlocal memory
-        # Of the info only the shield's mask gets through: no teacher, and no prior on the noise.
-        shown = {"action_mask": info["action_mask"][None]} if "action_mask" in info else {}
+        shown = {name: info[name][None] for name in SHOWN_IN_FLIGHT if name in info}
         actions, memory = agent.act(observation[None], blank if first else memory, shown, noise)
         return actions[0]
 

@@ -21,7 +21,7 @@ def point(values: np.ndarray) -> Point:
     return float(values[0]), float(values[1]), float(values[2])
 
 
-@inlined
+@kernel
 def cell_at(position: Point) -> Cell:
     return math.floor(position[0] + 0.5), math.floor(position[1] + 0.5), math.floor(position[2] + 0.5)
 
@@ -32,12 +32,12 @@ def is_free(free: np.ndarray, z: int, row: int, col: int) -> bool:
     return 0 <= z < depth and 0 <= row < height and 0 <= col < width and free[z, row, col]
 
 
-@inlined
+@kernel
 def between(here: Point, there: Point) -> Point:
     return there[0] - here[0], there[1] - here[1], there[2] - here[2]
 
 
-@inlined
+@kernel
 def effort(offset: Point, level: float, vertical: float) -> float:
     """The cost of a move, at `level` for a cell of level distance and `vertical` for a layer."""
     return level * math.sqrt(offset[1] ** 2 + offset[2] ** 2) + vertical * abs(offset[0])
@@ -71,7 +71,7 @@ def first_hit(free: np.ndarray, start: Point, offset: Point, margin: float) -> t
     return soonest < math.inf, hit
 
 
-@inlined
+@kernel
 def _touched(start: float, offset: float, shares: tuple[float, float], reach: float) -> tuple[int, int]:
     one, other = start + shares[0] * offset, start + shares[1] * offset
     return math.ceil(min(one, other) - reach), math.floor(max(one, other) + reach) + 1

@@ -93,7 +93,8 @@ def _complete(trainer: Trainer, folder: Path, watch: Watcher | None, pictures: b
     convergence, spent = progress.convergence(), progress.counts()
     summary = {"format_version": storage.FORMAT_VERSION, "converged": convergence is not None} | final
     summary |= {name: (convergence or spent)[name] for name in spent}
-    summary |= {f"total_{name}": value for name, value in spent.items()}
+    arrivals = ({name: one[name] for name in spent} for one in progress.evaluations if one["score"])
+    summary |= {"first_arrival": next(arrivals, None), "total": spent}
     write_text(
         folder / SUMMARY,
         json.dumps(summary | {"updates": trainer.agent.updates, "resumed": resumed}, indent=1) + "\n",

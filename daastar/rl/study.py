@@ -3,8 +3,9 @@
 import math
 import re
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,15 +30,15 @@ class Job(NamedTuple):
 
 
 class Median(NamedTuple):
-    """A run that did not converge counts with all that it spent, which makes the median a lower bound."""
+    """A run that never got there counts with all that it spent, which can make the median a lower bound."""
 
     value: float
     exact: bool
 
     @staticmethod
-    def of(summaries: Sequence[Summary], cost: str) -> "Median":
-        value = statistics.median(one[cost] for one in summaries)
-        unbounded = statistics.median(one[cost] if one["converged"] else math.inf for one in summaries)
+    def of(summaries: Sequence[Summary], cost: str, milestone: Callable[[Summary], Any]) -> "Median":
+        value = statistics.median((milestone(one) or one["total"])[cost] for one in summaries)
+        unbounded = statistics.median((milestone(one) or {cost: math.inf})[cost] for one in summaries)
         return Median(value, value == unbounded)
 
     def text(self, decimals: int) -> str:
@@ -57,7 +58,7 @@ class Study:
     seeds: tuple[int, ...] = (0,)
     routes: tuple[dict[str, Value], ...] = ()  # Each row is run on each of these, and its figures are pooled.
     ratios: tuple[tuple[str, str], ...] = ()  # pairs of rows: the first's costs over the second's
-    noisy_flights: int = 0  # of each converged agent, with its final exploration noise
+    noisy_flights: int = 0  # of each agent that arrives, with its final exploration noise
 
     def __post_init__(self) -> None:
         for name in self.rows:
@@ -87,29 +88,45 @@ class Study:
 
     def tables(self, jobs: Sequence[Job], summaries: Sequence[Summary]) -> list[tuple[str, Cells]]:
         """Titles and cells, with the header first."""
-        rows: dict[str, list[Summary]] = {}
+        rows: dict[str, list[tuple[Job, Summary]]] = {}
         for job, summary in zip(jobs, summaries, strict=True):
-            flights = self._noisy_flights(job) if summary["converged"] and self.noisy_flights else []
-            rows.setdefault(job.row, []).append(summary | {"clean": flights})
-        costs = [["Agent", "Converged", *COSTS.values(), "Most episodes", "Arrives", "Excess energy"]]
-        costs[0] += ["Clean under noise"] * bool(self.noisy_flights)
+            rows.setdefault(job.row, []).append((job, summary))
+        header = [
+            "Agent",
+            "Converged",
+            *COSTS.values(),
+            "Most episodes",
+            "Arrived",
+            "First arrival",
+            "Excess energy",
+        ]
+        costs = [header + ["Clean under noise"] * bool(self.noisy_flights)]
+        medians = {}
         for row, runs in rows.items():
-            excess = [one["excess_energy"] for one in runs if one["score"] and "excess_energy" in one]
-            clean = [flight for one in runs for flight in one["clean"]]
-            cells = [row, f"{sum(one['converged'] for one in runs)} of {len(runs)}"]
-            cells += [Median.of(runs, cost).text(int(cost == "seconds")) for cost in COSTS]
-            cells += [f"{max(one['episodes'] for one in runs):,}", str(sum(one["score"] > 0 for one in runs))]
-            cells += [f"{statistics.mean(excess):.1f}%" if excess else "-"]
-            cells += [f"{statistics.mean(clean):.1%} of {len(clean)}" if clean else "-"]
-            costs.append(cells[: len(costs[0])])
-        ratios = [["Ratio", *COSTS.values()]]
+            own = [summary for _, summary in runs]
+            arrived = [(job, summary) for job, summary in runs if summary["score"]]
+            medians[row] = [Median.of(own, cost, lambda one: one["converged"] and one) for cost in COSTS]
+            medians[row].append(Median.of(own, "episodes", itemgetter("first_arrival")))
+            episodes, steps, seconds, first = medians[row]
+            excess = [one["excess_energy"] for _, one in arrived if "excess_energy" in one]
+            cells = [row, f"{sum(one['converged'] for one in own)} of {len(own)}"]
+            cells += [
+                episodes.text(0),
+                steps.text(0),
+                seconds.text(1),
+                f"{max(one['episodes'] for one in own):,}",
+            ]
+            cells += [str(len(arrived)), first.text(0), f"{statistics.mean(excess):.1f}%" if excess else "-"]
+            if self.noisy_flights:
+                clean = [flight for job, _ in arrived for flight in self._noisy_flights(job)]
+                cells.append(f"{statistics.mean(clean):.1%}" if clean else "-")
+            costs.append(cells)
+        ratios = [["Ratio", *COSTS.values(), "First arrival"]]
         for slow, quick in self.ratios:
             if slow in rows and quick in rows:
-                figures = (Median.of(rows[slow], cost).over(Median.of(rows[quick], cost)) for cost in COSTS)
-                ratios.append([f"{slow} over {quick}", *figures])
-        return [("Medians up to convergence", costs), ("Ratios of the medians", ratios)][
-            : 1 + (len(ratios) > 1)
-        ]
+                ratios.append([f"{slow} over {quick}", *map(Median.over, medians[slow], medians[quick])])
+        tables = [("Medians up to convergence", costs)]
+        return [*tables, ("Ratios of the medians", ratios)] if len(ratios) > 1 else tables
 
     def _noisy_flights(self, job: Job) -> list[bool]:
         """Whether each arrives with no collision. The noise is the same for all agents."""

@@ -38,9 +38,9 @@ class Trainer:
 
     def __init__(self, config: Config) -> None:
         self.config, self.progress, self.envs = config, Progress(), config.training_envs()
-        # On a single problem, a flight that collides has already failed.
+        # On a single problem, a flight that collides has failed. Drawn ones are flown as by `rl eval`.
         changes: dict[str, Any] = {"collision_ends": True} if config.env.fixed else {"split": "validation"}
-        self.judge = config.flying_env(config.guidance.shield, **changes)
+        self.judge = config.flying_env(config.guidance.shield or not config.env.fixed, **changes)
         self.judge.reset(seed=0)
         self.agent = config.new_agent(self.judge)
         self.best = self._policy()

@@ -21,7 +21,6 @@ class ActorCriticSettings(AgentSettings):
     hidden: tuple[int, ...] = (256, 256)
     noise: float = 1.0
     final_noise: float = 0.05
-    target_every: int = 10
     target_rate: float = 0.1
     memory: int = 0  # the size of the recurrent state h = tanh(W [observation, h])
     stochastic: bool = False  # SVG(0): the action is tanh(mean + spread * noise), and both are learned
@@ -83,7 +82,7 @@ class ActorCritic(Agent):
             later_action = np.tanh(self._draw(self.target_actor(_joined(later, later_memory)))[0])
             wanted = self._return(batch, self.target_critic(_joined(later, later_action))[:, 0])
             error = self.critic(_joined(observation, batch["action"])) - wanted[:, None]
-            self.critic.backward(error / settings.batch)
+            self.critic.backward(self._pull(error) / settings.batch)
             self._descend("critic", share)
 
         memory = self._remember(observation, batch["memory"])

@@ -22,12 +22,13 @@ class AgentSettings:
     capacity: int = 1_000_000  # of the replay
     learning_rate: float = 1e-3
     final_learning_rate: float | None = None  # reached in a straight line at the run's limit
+    huber: float | None = 1.0  # Errors beyond this count linearly. The paper squares all, which is None.
     max_gradient_norm: float | None = None
     # Exploration: the chance of an exploring move, or the variance of the noise on a continuous action
     noise: float = 0.9
     noise_decay: float = 0.01  # for each episode
     final_noise: float = 0.1
-    target_every: int = 250  # updates between moves of the target networks
+    target_every: int = 10  # updates between moves of the target networks
     target_rate: float = 1.0  # how far they move; 1 copies
     reinforcement: float = 1.0  # the weight of learning from rewards
     imitation: float = 0.0  # the weight of copying the teacher's action in each state visited (DAgger)
@@ -35,12 +36,17 @@ class AgentSettings:
     def __post_init__(self) -> None:
         check_range(self, "gamma target_rate learning_rate final_learning_rate", 0, 1)
         check_range(self, "noise noise_decay final_noise reinforcement imitation max_gradient_norm", 0)
+        check_range(self, "huber", 1e-6)
         check_range(self, "hidden batch", 1, 4096)
         check_range(self, "capacity target_every", 1, 10**8)
         if len(self.hidden) > MAX_LAYERS:
             raise InputError(f"hidden has {len(self.hidden)} layers, over the limit of {MAX_LAYERS}")
         if not self.reinforcement and not self.imitation:
             raise InputError("reinforcement and imitation are both 0, so the agent would learn nothing")
+
+    def hints(self) -> set[str]:
+        """What the agent reads in the environment's info."""
+        return set()
 
     def noise_after(self, episodes: int) -> float:
         return max(self.noise - episodes * self.noise_decay, min(self.noise, self.final_noise))
@@ -91,6 +97,10 @@ class Agent(ABC):
 
     def _descend(self, name: str, share: float) -> None:
         self._optimisers[name].step(self.settings.rate_at(share), self.updates)
+
+    def _pull(self, error: np.ndarray) -> np.ndarray:
+        """The slope of the loss on a value's error."""
+        return error.clip(-self.settings.huber, self.settings.huber) if self.settings.huber else error
 
     def _return(self, batch: Arrays, next_value: np.ndarray) -> np.ndarray:
         """A time-out is no ending: only a terminated episode has no future."""

@@ -10,7 +10,6 @@ from daastar.rl.agents.base import MAX_LAYERS, Agent, AgentSettings
 from daastar.rl.agents.networks import Dense, Network
 from daastar.rl.replay import Arrays, Replay
 from daastar.rl.settings import check_range
-from daastar.search.compiled import kernel
 
 
 @dataclass(frozen=True)
@@ -23,18 +22,24 @@ class ValueSettings(AgentSettings):
     # How an exploring move is drawn: evenly, down the environment's potential field, or by its value
     exploration: Literal["uniform", "field", "softmax"] = "uniform"
     temperature: float = 0.1  # of `softmax`
-    huber: float | None = None  # errors beyond this count linearly
+    revisit_cost: float = 0.0  # off a move's value for each earlier visit to where it leads; it breaks loops
     convolutions: tuple[int, ...] = ()  # channels of the layers that the observation's maps pass first
     kernel_size: int = 5
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range(self, "priority_exponent noise final_noise", 0, 1)
-        check_range(self, "temperature huber", 1e-6)
+        check_range(self, "revisit_cost", 0)
+        check_range(self, "temperature", 1e-6)
         check_range(self, "convolutions", 1, 256)
         check_range(self, "kernel_size", 1, 15)
         if len(self.convolutions) > MAX_LAYERS:
             raise InputError(f"convolutions has over {MAX_LAYERS} layers")
+
+    def hints(self) -> set[str]:
+        return ({"potential"} if self.exploration == "field" else set()) | (
+            {"visits"} if self.revisit_cost else set()
+        )
 
 
 class ValueAgent(Agent):
@@ -68,6 +73,8 @@ class ValueAgent(Agent):
         self, observation: np.ndarray, memory: np.ndarray, info: dict[str, Any], noise: float
     ) -> tuple[np.ndarray, np.ndarray]:
         scores = self.values(observation)
+        if self.settings.revisit_cost:
+            scores = scores - self.settings.revisit_cost * info["visits"]
         if noise:
             liking: Any = 0.0
             if self.settings.exploration == "field" and "potential" in info:
@@ -87,13 +94,13 @@ class ValueAgent(Agent):
         slope = np.zeros_like(values)
         if wanted is not None:
             error = values[rows, batch["action"]] - wanted
-            pull = error.clip(-settings.huber, settings.huber) if settings.huber else error
+            pull = self._pull(error)
             if settings.priority_exponent:
                 pull = pull * self.replay.importance(slots, share)
                 self.replay.prioritise(slots, error)
             slope[rows, batch["action"]] = settings.reinforcement * pull
         if settings.imitation:
-            _add_imitation(slope, values, batch["teacher"], settings.imitation)
+            slope += settings.imitation * _imitation_slope(values, batch["teacher"])
         self.values.backward(slope / settings.batch)
         self._descend("values", share)
 
@@ -107,10 +114,8 @@ def _best(scores: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
     return (scores if allowed is None else np.where(allowed, scores, -np.inf)).argmax(axis=1)
 
 
-@kernel
-def _add_imitation(slope: np.ndarray, values: np.ndarray, teacher: np.ndarray, weight: float) -> None:
-    """The slope of the cross-entropy from the teacher's equally good actions to the values' softmax."""
-    for row in range(len(values)):
-        if good := teacher[row].sum():
-            odds = np.exp(values[row] - values[row].max())
-            slope[row] += weight * (odds / odds.sum() - teacher[row] / good)
+def _imitation_slope(values: np.ndarray, teacher: np.ndarray) -> np.ndarray:
+    """Of the cross-entropy from the teacher's equally good actions to the softmax of the values."""
+    odds = np.exp((values - values.max(axis=1, keepdims=True)).clip(min=-30))  # no slow subnormals
+    good = teacher.sum(axis=1, keepdims=True, dtype=np.float32)
+    return odds * ((good > 0) / odds.sum(axis=1, keepdims=True)) - teacher / good.clip(min=1)

@@ -77,10 +77,12 @@ class SceneSettings(EnvSettings):
     start: tuple[int, int, int] | None = None
     goal: tuple[int, int, int] | None = None
     highest: int | None = None  # the top layer of random endpoints
+    keep_goal: float = 0.0  # the chance that training keeps the last world and goal, and with them the plan
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range(self, "worlds", 1, 4096)
+        check_range(self, "keep_goal", 0, 1)
         check_range(self, "world_seed highest", 0)
         if self.endpoints == "random" and (self.start is None) != (self.goal is None):
             raise InputError("give both start and goal, or neither for random endpoints")
@@ -145,15 +147,18 @@ class SceneSettings(EnvSettings):
             routes.append(plan.cells)
         return routes
 
-    def draw(self, rng: np.random.Generator) -> tuple[int, Any, Any]:
-        """An episode's world, start and goal."""
+    def draw(self, rng: np.random.Generator, last: tuple[int, Any] | None = None) -> tuple[int, Any, Any]:
+        """An episode's world, start and goal. `last` has the world and the goal of the one before."""
         count = len(self.airspace.maps)
         world = int(rng.integers(count)) if count > 1 else 0
         if not self.drawn:
             return world, self.routes[world][0], self.routes[world][-1]
-        start = goal = self.airspace.draw_cell(world, self.highest, rng)
-        while goal == start:
-            goal = self.airspace.draw_cell(world, self.highest, rng)
+        goal = self.airspace.draw_cell(world, self.highest, rng)
+        if last and self.split == "train" and rng.random() < self.keep_goal:
+            world, goal = last
+        start = goal
+        while start == goal:
+            start = self.airspace.draw_cell(world, self.highest, rng)
         return world, start, goal
 
     def _generate(self) -> list[World]:

@@ -20,6 +20,7 @@ class EnvSettings(ABC):
 
     max_steps: int | None = None  # of an episode; None leaves it to the environment
     collision_ends: bool = False
+    hints: tuple[str, ...] = ()  # what else the info says of each action, for an agent that asks
     split: Literal["train", "validation", "test"] = "train"  # which of the generated scenes are drawn
 
     def __post_init__(self) -> None:
@@ -70,7 +71,7 @@ class Simulation(ABC):
         return reward, terminated, (self.steps >= self.max_steps) > terminated
 
     def hints(self) -> dict[str, np.ndarray]:
-        """Further entries of the info, for an agent's exploration."""
+        """The entries of the info that `settings.hints` names."""
         return {}
 
     @abstractmethod

@@ -24,6 +24,7 @@ from daastar.rl.settings import check_range
 from daastar.search.grid import NO_COSTS, Grid
 from daastar.world import check_beta, energy
 
+HINTS = {"potential": senses.potentials, "visits": senses.visits}
 PAPER_STEPS = 1000
 TOLERANCE = 1.1  # A flight within this factor of the least energy has solved its problem.
 
@@ -41,7 +42,6 @@ class UrbanSettings(SceneSettings):
     observe: tuple[str, ...] | None = None  # by default the paper's observation
     view: int = 5  # the radius of the observed maps, in cells
     facing: bool = False  # mirror observations and moves so that the goal lies forward and a little right
-    potential_field: bool = False  # give each move's artificial potential in info["potential"]
     max_speed: float = 2.0  # m/s, level
     climb_speed: float = 1.0  # m/s
     rotor: dict[str, float] = field(default_factory=dict)  # constants of `Rotor`
@@ -56,6 +56,8 @@ class UrbanSettings(SceneSettings):
             raise InputError(f"square must be odd, so that it has a middle cell, not {self.square}")
         if self.observe is not None and not (self.observe and set(self.observe) <= set(senses.PARTS)):
             raise InputError(f"observe must list some of {', '.join(senses.PARTS)}, not {self.observe!r}")
+        if not set(self.hints) <= set(HINTS):
+            raise InputError(f"hints must list some of {', '.join(HINTS)}, not {self.hints!r}")
         if not all(name in Rotor._fields and 0 < value < math.inf for name, value in self.rotor.items()):
             raise InputError(f"rotor takes positive values for {', '.join(Rotor._fields)}, not {self.rotor}")
         if self.facing and "position" in (self.observe or ["position"]):
@@ -123,7 +125,7 @@ class Urban(Simulation):
             airspace.cell_size,
         )
         self._constants = tuple(self.fleet), tuple(rules), tuple(map(float, Rotor(**settings.rotor)))
-        self._frames = np.zeros(count, np.int64)
+        self._frames, self._flown = np.zeros(count, np.int64), np.zeros(count, bool)
         self._known: dict[int, tuple[np.ndarray, int]] = {}  # each map, and how many positions it has sensed
         self._optima: dict[tuple, float] = {}
 
@@ -158,7 +160,9 @@ class Urban(Simulation):
 
     def _begin(self, uav: int, rng: np.random.Generator) -> None:
         fleet = self.fleet
-        fleet.world[uav], fleet.path[uav, 0], fleet.goal[uav] = self.settings.draw(rng)
+        last = (fleet.world[uav], self._endpoints(uav)[1]) if self._flown[uav] else None
+        fleet.world[uav], fleet.path[uav, 0], fleet.goal[uav] = self.settings.draw(rng, last)
+        self._flown[uav] = True
         fleet.last[uav] = 0
         self._known.pop(uav, None)
 
@@ -169,11 +173,7 @@ class Urban(Simulation):
         return senses.observe(*self._senses)
 
     def hints(self) -> dict[str, np.ndarray]:
-        return (
-            {"potential": senses.potentials(self._constants[0], self._frames)}
-            if self.settings.potential_field
-            else {}
-        )
+        return {name: HINTS[name](self._constants[0], self._frames) for name in self.settings.hints}
 
     def true_map(self, uav: int) -> np.ndarray:
         return self.airspace.maps[self.fleet.world[uav]]
@@ -288,8 +288,8 @@ class UrbanFlight(Urban):
     ARRIVAL = 1.0
 
     def __init__(self, settings: UrbanSettings, count: int) -> None:
-        if settings.facing or settings.potential_field:
-            raise InputError("facing and potential_field are for UrbanGrid-v0 only")
+        if settings.facing or settings.hints:
+            raise InputError("facing and hints are for UrbanGrid-v0 only")
         super().__init__(settings, count)
         self.action_space = spaces.Box(-1, 1, (3,), np.float32)
         if not settings.known and self._stride.max() > settings.sensing:

@@ -6,7 +6,7 @@ import numpy as np
 
 from daastar.rl.envs.urban_dynamics import Fleet, position_of
 from daastar.rl.geometry import Cell, Point, between, cell_at, is_free, point
-from daastar.search.compiled import inlined, kernel
+from daastar.search.compiled import kernel
 
 # Forward, backward, right, left, up and down, as (z, row, col)
 MOVES = np.array([(0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1), (1, 0, 0), (-1, 0, 0)], float)
@@ -27,12 +27,12 @@ POSITION, LAST_ACTION, GOAL, CLEARANCE, TRAIL, MAP, ROOFS = range(len(PARTS))
 PULL, PUSH, WALL = 2.0, 0.1, 5.0  # of the potential field
 
 
-@inlined
+@kernel
 def _along(offset: Point, move: np.ndarray) -> float:
     return offset[0] * move[0] + offset[1] * move[1] + offset[2] * move[2]
 
 
-@inlined
+@kernel
 def _put_scaled(out: np.ndarray, at: int, offset: Point, moves: np.ndarray, scale: float) -> None:
     for axis in range(3):
         out[at + axis] = min(max(_along(offset, moves[2 * axis]) / scale, -1.0), 1.0)
@@ -53,26 +53,26 @@ def observe(
         if facing:
             frames[uav] = (to_goal[1] < 0) + 2 * (to_goal[2] < 0) + 4 * (abs(to_goal[2]) > abs(to_goal[1]))
         moves = FRAMES[frames[uav]]
-        if (at := starts[POSITION]) >= 0:
+        if starts[POSITION] >= 0:
             for axis in range(3):
-                out[at + axis] = (2 * here[axis] + 1) / free.shape[axis] - 1
-        if (at := starts[LAST_ACTION]) >= 0:
+                out[starts[POSITION] + axis] = (2 * here[axis] + 1) / free.shape[axis] - 1
+        if starts[LAST_ACTION] >= 0:
             for k in range(6):
-                out[at + k] = min(max(_along(point(fleet.last[uav]), moves[k]), 0.0), 1.0)
-        if (at := starts[GOAL]) >= 0:
+                out[starts[LAST_ACTION] + k] = min(max(_along(point(fleet.last[uav]), moves[k]), 0.0), 1.0)
+        if starts[GOAL] >= 0:
             for k, scale in enumerate(GOAL_SCALES):
-                _put_scaled(out, at + 3 * k, to_goal, moves, scale)
-        if (at := starts[CLEARANCE]) >= 0:
-            _clearance(out[at:], free, cell, moves, reach)
-        if (at := starts[TRAIL]) >= 0:
-            _trail(out[at:], fleet, uav, moves)
-        if (at := starts[MAP]) >= 0:
+                _put_scaled(out, starts[GOAL] + 3 * k, to_goal, moves, scale)
+        if starts[CLEARANCE] >= 0:
+            _clearance(out[starts[CLEARANCE] :], free, cell, moves, reach)
+        if starts[TRAIL] >= 0:
+            _trail(out[starts[TRAIL] :], fleet, uav, moves)
+        if starts[MAP] >= 0:
             for channel, beta in enumerate((fleet.beta, fleet.beta[:0])):
                 _slice(plane, free, cell, beta)
-                _put_turned(out[at + channel * side**2 :], plane, frames[uav])
-        if (at := starts[ROOFS]) >= 0:
+                _put_turned(out[starts[MAP] + channel * side**2 :], plane, frames[uav])
+        if starts[ROOFS] >= 0:
             _roofs(plane, free, cell, reach)
-            _put_turned(out[at:], plane, frames[uav])
+            _put_turned(out[starts[ROOFS] :], plane, frames[uav])
     return observations
 
 
@@ -87,8 +87,8 @@ def _clearance(out: np.ndarray, free: np.ndarray, cell: Cell, moves: np.ndarray,
 
 
 @kernel
-def _trail(out: np.ndarray, fleet: Fleet, uav: int, moves: np.ndarray) -> None:
-    """How often the UAV has been in each neighbour and here, and how far it has lately come."""
+def _count_visits(out: np.ndarray, fleet: Fleet, uav: int, moves: np.ndarray) -> None:
+    """How often the UAV has been in each neighbour, and then in its own voxel."""
     here = position_of(fleet, uav)
     for ago in range(1, min(fleet.steps[uav] + 1, fleet.path.shape[1])):
         offset = between(here, position_of(fleet, uav, ago))
@@ -98,13 +98,29 @@ def _trail(out: np.ndarray, fleet: Fleet, uav: int, moves: np.ndarray) -> None:
         elif gap < 1.5:
             for k in range(6):
                 out[k] += _along(offset, moves[k]) > 0.5
+
+
+@kernel
+def visits(fleet_fields: tuple, frames: np.ndarray) -> np.ndarray:
+    """For each move, how often the UAV has been where it leads."""
+    fleet, counts = Fleet(*fleet_fields), np.zeros((len(frames), 7), np.float32)
+    for uav in range(len(frames)):
+        _count_visits(counts[uav], fleet, uav, FRAMES[frames[uav]])
+    return counts[:, :6]
+
+
+@kernel
+def _trail(out: np.ndarray, fleet: Fleet, uav: int, moves: np.ndarray) -> None:
+    """The visits, squashed, and how far the UAV has lately come."""
+    here = position_of(fleet, uav)
+    _count_visits(out, fleet, uav, moves)
     for k in range(7):
         out[k] /= out[k] + 2
     for k, span in enumerate(TRAIL_SPANS):
         _put_scaled(out, 7 + 3 * k, between(position_of(fleet, uav, span), here), moves, span / 2)
 
 
-@inlined
+@kernel
 def _overlap(plane: np.ndarray, centre: int, size: int) -> tuple[int, int, int]:
     """The window's first cell on the map, and the range of its own cells that lie there."""
     first = centre - len(plane) // 2
