@@ -13,7 +13,7 @@ guidance:
   omniscient: true
   demonstrations: 200
 agent:
-  hidden: [256, 256]
+  hidden: [256, 256, 128]
   reinforcement: 0
   imitation: 1
   batch: 256
@@ -22,10 +22,11 @@ agent:
   noise: 0.05
   exploration: softmax
   temperature: 1
-  revisit_cost: 1
+  revisit_cost: 2
+  regret_weight: 1
 training:
   updates_per_step: 0.03125
-  evaluate_every: 100000
-  validation_episodes: 200
+  evaluate_every: 500000
+  validation_episodes: 400
   max_episodes: 100000
-  max_steps: 300000
+  max_steps: 4500000

@@ -3,7 +3,7 @@ env:
   id: UrbanGrid-v0
   known: true
   beta: null
-  reward: cumulative
+  reward: cumulative-3d
   observe: [position, last_action, map]
   view: 2
   hints: [potential]

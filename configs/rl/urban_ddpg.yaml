@@ -1,10 +1,10 @@
-# 3DSIC-DDPG. Hovering costs no energy, so with C = 10 the agent learns to stay where it is.
+# 3DSIC-DDPG. Hovering costs no energy, so with C = 10 and collisions at -10 the agent learns to stay put.
 env:
   id: UrbanFlight-v0
   known: true
-  reward: cumulative
-  cumulative_constant: 25
-  collision_cost: 10
+  reward: cumulative-3d
+  cumulative_constant: 100
+  collision_cost: 3
   observe: [position, goal, map]
   view: 2
 training:

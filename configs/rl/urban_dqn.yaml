@@ -3,6 +3,6 @@
 env:
   id: UrbanGrid-v0
   known: true
-  reward: cumulative
+  reward: cumulative-3d
   observe: [position, last_action, map]
   view: 2

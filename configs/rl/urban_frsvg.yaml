@@ -2,9 +2,9 @@
 env:
   id: UrbanFlight-v0
   known: true
-  reward: cumulative
-  cumulative_constant: 25
-  collision_cost: 10
+  reward: cumulative-3d
+  cumulative_constant: 100
+  collision_cost: 3
   observe: [position, goal, map]
   view: 2
 agent:

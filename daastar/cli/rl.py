@@ -75,8 +75,8 @@ def _add_scene_options(parser: Parser) -> None:
         "--world",
         type=lambda name: name if name in GENERATORS else str(Path(name).absolute()),
         metavar="FILE",
-        help="a GeoTIFF or PNG of heights, GeoJSON, YAML boxes, a .3dmap, or a .npy occupancy (Z, H, W) that is "
-        "1 where blocked; or city or forest",
+        help="a GeoTIFF or PNG of heights, GeoJSON, YAML boxes, a .3dmap, or a .npy occupancy (Z, H, W) "
+        "that is 1 where blocked; or city or forest",
     )
     parser.add_argument(
         "--window",
@@ -159,7 +159,7 @@ def _study(options: Namespace, overrides: dict[str, Any]) -> None:
 
 @contextmanager
 def _progress(label: str) -> Iterator[runs.Watcher]:
-    console = Console(stderr=True)
+    console = Console(stderr=True, soft_wrap=True)
     pause = 0.2 if console.is_terminal else LOG_SECONDS
     due = time.monotonic() + pause
 
@@ -167,8 +167,8 @@ def _progress(label: str) -> Iterator[runs.Watcher]:
         nonlocal due
         if time.monotonic() > due:
             due, done = time.monotonic() + pause, trainer.progress
-            line = f"{label}{trainer.share():.0%} of the limit, {done.episodes:,} episodes, {done.env_steps:,} steps, "
-            line += f"{done.env_steps / max(done.seconds, 1e-9):,.0f} steps/s"
+            line = f"{label}{trainer.share():.0%} of the limit, {_spent(done.counts())}"
+            line += f", {done.env_steps / max(done.seconds, 1e-9):,.0f} steps/s"
             line += f", score {done.evaluations[-1]['score']:.1f}%" if done.evaluations else ""
             (status.update if console.is_terminal else console.print)(Text(line))
 
@@ -176,9 +176,13 @@ def _progress(label: str) -> Iterator[runs.Watcher]:
         yield watch
 
 
+def _spent(counts: dict[str, Any]) -> str:
+    return f"{counts['episodes']:,} episodes, {counts['env_steps']:,} steps, {counts['seconds']:.1f} CPU s"
+
+
 def _outcome(summary: dict[str, Any]) -> str:
-    spent = f"{summary['episodes']:,} episodes, {summary['env_steps']:,} steps and {summary['seconds']:.1f} CPU seconds"
-    return f"{'Converged' if summary['converged'] else 'Not converged'} after {spent}; score {summary['score']:.1f}%."
+    ending = "Converged after" if summary["converged"] else "Reached its limit, not converged, after"
+    return f"{ending} {_spent(summary)}. The agent scores {summary['score']:.1f}%."
 
 
 def _figure(name: str, value: float | None) -> str:

@@ -77,9 +77,7 @@ class Config:
         for key, value in values.items():
             section, _, name = key.partition(".")
             if section not in sections or (not name and value is not None):
-                raise InputError(
-                    f"{key} is not a setting of an agent's config, whose sections are {', '.join(SECTIONS)}"
-                )
+                raise InputError(f"{key} is no setting of an agent; the sections are {', '.join(SECTIONS)}")
             sections[section] |= {name: value} if name else {}
         name = sections["env"].pop("id", "UrbanGrid-v0")
         simulation = simulation_named(name)
@@ -102,7 +100,7 @@ class Config:
         return plain | {"env": {"id": self.id} | plain["env"]}
 
     def for_evaluation(self, given: Mapping[str, Any]) -> "Config":
-        """With random scenarios that training has not seen, unless the `given` dotted settings say otherwise."""
+        """With random scenarios that training has not seen, unless the dotted settings `given` differ."""
         if refused := [name for name in given if not name.startswith(("env.", "guidance.planner"))]:
             raise InputError(
                 f"{refused[0]} cannot change after training; env settings and guidance.planner can"
@@ -141,7 +139,8 @@ class Config:
         guide = inner.guide(guidance.planner)
         tutor = inner.guide(guidance.planner, omniscient=True) if guidance.omniscient else guide
         env = Shaping(env, tutor, guidance.shaping) if guidance.shaping else env
-        return self._for_flight(Teacher(env, tutor) if self._taught else env, guide, guidance.shield)
+        env = Teacher(env, tutor, ties=guidance.advice != "move") if self._taught else env
+        return self._for_flight(env, guide, guidance.shield)
 
     def _for_flight(self, env: gymnasium.Env, guide: Any, shield: bool) -> gymnasium.Env:
         env = Advice(env, guide, self.guidance.advice) if self.guidance.advice else env

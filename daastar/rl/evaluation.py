@@ -10,7 +10,6 @@ from threadpoolctl import threadpool_limits
 
 from daastar.rl.agents.base import Agent
 from daastar.rl.config import Config
-from daastar.rl.guidance.wrappers import Teacher
 
 Report = dict[str, float]
 Summary = dict[str, Any]
@@ -55,9 +54,13 @@ def fly(env: gymnasium.Env, pilot: Pilot, episodes: int = 1, seed: int = 0) -> l
 def fly_planner(config: Config, planner: str, episodes: int, seed: int = 0) -> list[Report]:
     """The planner alone, which plans again as it senses more."""
     env: Any = config.flying_env(shield=False).unwrapped
-    return fly(
-        Teacher(env, env.guide(planner)), lambda _, info, first: info["teacher_action"], episodes, seed
-    )
+    guide = env.guide(planner)
+
+    def pilot(observation: np.ndarray, info: dict[str, Any], first: bool) -> Any:
+        guide.look(env, fresh=first)
+        return guide.action()
+
+    return fly(env, pilot, episodes, seed)
 
 
 def summarise(reports: Sequence[Report]) -> Summary:

@@ -1,4 +1,4 @@
-"""Straight flight through voxels. A voxel's centre has whole coordinates, and all outside the world is solid."""
+"""Straight flight through voxels. Their centres have whole coordinates, and all outside is solid."""
 
 import math
 

@@ -4,10 +4,10 @@ import math
 from argparse import ArgumentError
 from collections.abc import Mapping
 from dataclasses import fields
-from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
+import numpy as np
 import yaml
 
 from daastar.errors import InputError
@@ -16,6 +16,7 @@ from daastar.maps.text import read_text
 Settings = TypeVar("Settings")
 
 MAX_YAML_BYTES = 2**20
+LARGEST = 1e18  # of any setting
 
 
 class _Loader(yaml.SafeLoader):
@@ -72,7 +73,7 @@ def check_range(settings: object, names: str, least: float, most: float = math.i
     for name in names.split():
         value = getattr(settings, name)
         for number in value if isinstance(value, list | tuple) else [] if value is None else [value]:
-            if not (isinstance(number, Real) and least <= number <= most and abs(number) < math.inf):
+            if not (isinstance(number, int | float | np.number) and least <= number <= min(most, LARGEST)):
                 allowed = f"{least:,} or more" if most == math.inf else f"from {least:,} to {most:,}"
                 raise InputError(f"{name} must be {allowed}, not {value!r}")
 

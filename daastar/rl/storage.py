@@ -1,4 +1,4 @@
-"""Agent files and a run's saved state: arrays beside a versioned description. Opening one runs none of its code."""
+"""Agent files and saved runs: arrays beside a versioned description. Opening one runs none of its code."""
 
 import json
 from pathlib import Path

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
@@ -23,7 +25,7 @@ def twin(network, sizes):
 
     def call(x):
         first = 0
-        for depth, (inputs, outputs) in enumerate(zip(sizes, sizes[1:], strict=False)):
+        for depth, (inputs, outputs) in enumerate(pairwise(sizes)):
             layer = weights[first : (first := first + (inputs + 1) * outputs)].view(-1, outputs)
             x = (x.relu() if depth else x) @ layer[:-1] + layer[-1]
         return x
@@ -66,20 +68,27 @@ def test_the_convolutional_network_learns_through_its_flat_weights():
 
 @pytest.mark.parametrize("double", [False, True])
 def test_the_value_update_has_the_gradient_of_its_loss(double):
-    agent = ValueAgent(ValueSettings(hidden=(6,), batch=8, double=double, imitation=0.5), 4, 3, seeded())
+    agent = ValueAgent(
+        ValueSettings(hidden=(6,), batch=8, double=double, imitation=0.5, regret_weight=2), 4, 3, seeded()
+    )
     agent.target.weights[:] = normal(len(agent.target.weights))
     teacher, allowed = np.eye(3, dtype=bool)[np.arange(8) % 3], seeded().random((8, 3)) < 0.7
     teacher[::2, 0] = allowed[:, 1] = True
-    batch = filled(agent, np.arange(8) % 3, teacher=teacher, next_action_mask=allowed)
+    batch = filled(
+        agent,
+        np.arange(8) % 3,
+        teacher=np.where(teacher, 0, np.float32([1, 3, np.inf])),
+        next_action_mask=allowed,
+    )
     (weights, values), (_, target) = twin(agent.values, [4, 6, 3]), twin(agent.target, [4, 6, 3])
     later, now = target(batch["next_observation"]), values(batch["observation"])
     chooser = values(batch["next_observation"]) if double else later
     best = chooser.masked_fill(~batch["next_action_mask"], -torch.inf).argmax(1)
     wanted = batch["reward"] + 0.95 * later[range(8), best] * ~batch["terminated"]
     loss = torch.nn.functional.huber_loss(now[range(8), batch["action"]], wanted.detach())
-    (
-        loss + 0.5 * torch.nn.functional.cross_entropy(now, batch["teacher"] / batch["teacher"].sum(1, True))
-    ).backward()
+    copying = torch.nn.functional.cross_entropy(now, torch.tensor(teacher / teacher.sum(1, keepdims=True)))
+    regret = (now.softmax(1) * batch["teacher"].clip(max=4)).sum(1).mean()
+    (loss + 0.5 * (copying + 2 * regret)).backward()
     agent.learn()
     np.testing.assert_allclose(agent.values.gradient, weights.grad, atol=1e-6)
 

@@ -37,7 +37,13 @@ def test_gymnasium_accepts_the_environments(name, settings):
 
 @pytest.mark.parametrize("name", [GRID, FLIGHT])
 def test_the_vector_steps_as_single_environments_do(name):
-    settings = {"world": "forest", "observe": PARTS, "reward": "cumulative", "max_steps": 15, "num_envs": 3}
+    settings = {
+        "world": "forest",
+        "observe": PARTS,
+        "reward": "cumulative-3d",
+        "max_steps": 15,
+        "num_envs": 3,
+    }
     native, synced = (
         gymnasium.make_vec(name, vectorization_mode=mode, **settings) for mode in (None, "sync")
     )
@@ -75,16 +81,21 @@ def test_the_cumulative_reward_in_2d_and_3d():
         "world": room((3, 4, 5), (4, 3, 3)),
         "start": (3, 3, 4),
         "goal": (0, 8, 4),
-        "reward": "cumulative",
+        "reward": "cumulative-3d",
     }
     approach = 10 * math.log((1 + math.sqrt(34)) / 6)
     env = make(**scene, beta=None)
     rewards = [env.step(action)[1] for action in (FORWARD, RIGHT, BACKWARD)]
     assert rewards == pytest.approx([approach / 2 - 0.5, -10.5, -approach - 0.5])
-    assert make(**scene).step(FORWARD)[1] == pytest.approx(10 * math.log(6 / 5) / 1.6 - 0.5)
+    assert make(**scene | {"reward": "cumulative-2d"}).step(FORWARD)[1] == pytest.approx(
+        10 * math.log(6 / 5) / 1.6 - 0.5
+    )
 
 
-@pytest.mark.parametrize(("reward", "circling_pays"), [("cumulative-printed", True), ("cumulative", False)])
+@pytest.mark.parametrize(
+    ("reward", "circling_pays"),
+    [("cumulative-printed", True), ("cumulative-2d", False), ("cumulative-3d", False)],
+)
 @pytest.mark.parametrize("beta", [None, "l5"])
 def test_only_the_printed_reward_pays_more_for_circling_than_for_arriving(reward, circling_pays, beta):
     def discounted(actions):
@@ -160,7 +171,7 @@ def test_what_is_not_sensed_changes_no_observation_and_no_reward():
         "observe": PARTS,
         "view": 4,
         "sensing": 4,
-        "reward": "cumulative",
+        "reward": "cumulative-3d",
         "hints": ["potential", "visits"],
     }
     env = make(world=world, **settings)

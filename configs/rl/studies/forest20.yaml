@@ -7,16 +7,17 @@ rows:
   3DSIC-DQN: {}
   B-APFDQN: {config: urban_bapfdqn}
   3DSIC-B-APFDQN: {config: urban_bapfdqn, env.beta: l5}
-  DDPG: {config: urban_ddpg, env.beta: null, agent.hidden: [64, 64], agent.batch: 64, training.max_steps: 1000000}
-  3DSIC-DDPG: {config: urban_ddpg, agent.hidden: [64, 64], agent.batch: 64, training.max_steps: 1000000}
-  FRSVG: {config: urban_frsvg, env.beta: null, agent.hidden: [64, 64], agent.batch: 64, training.max_steps: 1000000}
-  3DSIC-FRSVG: {config: urban_frsvg, agent.hidden: [64, 64], agent.batch: 64, training.max_steps: 1000000}
+  DDPG: {config: urban_ddpg, env.beta: null, agent.hidden: [64, 64], agent.batch: 64, agent.noise_decay: 0.002, env.max_steps: 200, training.max_steps: 800000}
+  3DSIC-DDPG: {config: urban_ddpg, agent.hidden: [64, 64], agent.batch: 64, agent.noise_decay: 0.002, env.max_steps: 200, training.max_steps: 800000}
+  FRSVG: {config: urban_frsvg, env.beta: null, agent.hidden: [64, 64], agent.batch: 64, agent.noise_decay: 0.002, env.max_steps: 200, training.max_steps: 800000}
+  3DSIC-FRSVG: {config: urban_frsvg, agent.hidden: [64, 64], agent.batch: 64, agent.noise_decay: 0.002, env.max_steps: 200, training.max_steps: 800000}
   DQN, no map: {env.observe: null, env.beta: null}
   3DSIC-DQN, no map: {env.observe: null}
   1 layer: {env.beta: l1}
   3 layers: {env.beta: l3}
   7 layers: {env.beta: l7}
   factor 2: {env.beta: f2}
+  cumulative 2D: {env.reward: cumulative-2d}
   traditional 3D: {env.reward: traditional, env.beta: null}
   traditional 2D: {env.reward: traditional}
 ratios:

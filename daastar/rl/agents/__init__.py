@@ -1,1 +1,1 @@
-"""Two learners, whose settings give every agent: `value` for discrete actions and `actor_critic` for a box."""
+"""Two learners, whose settings give every agent: `value` for discrete actions, `actor_critic` for a box."""

@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from daastar.errors import InputError
+from daastar.rl.agents.networks import dense_shapes
 
 
 class Convolutional:
@@ -34,7 +35,9 @@ class Convolutional:
                 _with_relu([nn.Conv2d(a, b, kernel_size) for a, b in pairwise([shape[0], *channels])])
                 for shape in maps
             ]
-            self._head = _with_relu([nn.Linear(a, b) for a, b in pairwise([features, *sizes[1:]])])[:-1]
+            self._head = _with_relu([nn.Linear(a - 1, b) for a, b in dense_shapes([features, *sizes[1:]])])[
+                :-1
+            ]
         self._parameters = [p for module in (*self._towers, self._head) for p in module.parameters()]
         self.weights = nn.utils.parameters_to_vector(self._parameters).detach().numpy()
         self.gradient = np.zeros_like(self.weights)

@@ -10,9 +10,19 @@ from typing import Protocol
 
 import numpy as np
 
+from daastar.errors import InputError
 from daastar.search.compiled import kernel
 
 DECAYS = 0.9, 0.999  # of Adam's two moments
+MAX_WEIGHTS = 2**24
+
+
+def dense_shapes(sizes: Sequence[int]) -> list[tuple[int, int]]:
+    """Of each layer's matrix, with a last row for its biases."""
+    shapes = [(inputs + 1, outputs) for inputs, outputs in pairwise(sizes)]
+    if sum(map(math.prod, shapes)) > MAX_WEIGHTS:
+        raise InputError(f"layers of {list(sizes)} units are over the limit of {MAX_WEIGHTS:,} weights")
+    return shapes
 
 
 class Network(Protocol):
@@ -29,7 +39,7 @@ class Dense:
     """Fully connected layers with ReLU between them. The last layer's first weights are scaled by `gain`."""
 
     def __init__(self, sizes: Sequence[int], rng: np.random.Generator, gain: float = 1) -> None:
-        self._shapes = [(inputs + 1, outputs) for inputs, outputs in pairwise(sizes)]  # and a row of biases
+        self._shapes = dense_shapes(sizes)
         self.weights, self.gradient = np.zeros((2, sum(map(math.prod, self._shapes))), np.float32)
         self._layers, self._slopes = self._split(self.weights), self._split(self.gradient)
         self._inputs: list[np.ndarray] = []

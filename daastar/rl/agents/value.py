@@ -11,6 +11,8 @@ from daastar.rl.agents.networks import Dense, Network
 from daastar.rl.replay import Arrays, Replay
 from daastar.rl.settings import check_range
 
+MAX_REGRET = 4.0  # A collision's is infinite.
+
 
 @dataclass(frozen=True)
 class ValueSettings(AgentSettings):
@@ -23,16 +25,17 @@ class ValueSettings(AgentSettings):
     exploration: Literal["uniform", "field", "softmax"] = "uniform"
     temperature: float = 0.1  # of `softmax`
     revisit_cost: float = 0.0  # off a move's value for each earlier visit to where it leads; it breaks loops
+    regret_weight: float = 0.0  # makes imitation shun a dear mistake more than a cheap one
     convolutions: tuple[int, ...] = ()  # channels of the layers that the observation's maps pass first
     kernel_size: int = 5
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range(self, "priority_exponent noise final_noise", 0, 1)
-        check_range(self, "revisit_cost", 0)
+        check_range(self, "revisit_cost regret_weight", 0)
         check_range(self, "temperature", 1e-6)
-        check_range(self, "convolutions", 1, 256)
-        check_range(self, "kernel_size", 1, 15)
+        check_range(self, "convolutions", 1, 128)
+        check_range(self, "kernel_size", 1, 9)
         if len(self.convolutions) > MAX_LAYERS:
             raise InputError(f"convolutions has over {MAX_LAYERS} layers")
 
@@ -100,7 +103,7 @@ class ValueAgent(Agent):
                 self.replay.prioritise(slots, error)
             slope[rows, batch["action"]] = settings.reinforcement * pull
         if settings.imitation:
-            slope += settings.imitation * _imitation_slope(values, batch["teacher"])
+            slope += settings.imitation * _imitation_slope(values, batch["teacher"], settings.regret_weight)
         self.values.backward(slope / settings.batch)
         self._descend("values", share)
 
@@ -114,8 +117,11 @@ def _best(scores: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
     return (scores if allowed is None else np.where(allowed, scores, -np.inf)).argmax(axis=1)
 
 
-def _imitation_slope(values: np.ndarray, teacher: np.ndarray) -> np.ndarray:
-    """Of the cross-entropy from the teacher's equally good actions to the softmax of the values."""
-    odds = np.exp((values - values.max(axis=1, keepdims=True)).clip(min=-30))  # no slow subnormals
-    good = teacher.sum(axis=1, keepdims=True, dtype=np.float32)
-    return odds * ((good > 0) / odds.sum(axis=1, keepdims=True)) - teacher / good.clip(min=1)
+def _imitation_slope(values: np.ndarray, regrets: np.ndarray, regret_weight: float) -> np.ndarray:
+    """Of the softmax's cross-entropy with the teacher's equally good actions, and of its expected regret."""
+    chances = np.exp((values - values.max(axis=1, keepdims=True)).clip(min=-30))  # no slow subnormals
+    chances /= chances.sum(axis=1, keepdims=True)
+    good, regrets = regrets == 0, regret_weight * regrets.clip(max=MAX_REGRET)
+    count = good.sum(axis=1, keepdims=True, dtype=np.float32)
+    expected = (chances * regrets).sum(axis=1, keepdims=True)
+    return chances * (count.clip(max=1) + regrets - expected) - good / count.clip(min=1)

@@ -1,4 +1,4 @@
-"""A simulation as a Gymnasium environment, and as a vector of them. `gymnasium.make` and `make_vec` call these."""
+"""A simulation as a Gymnasium environment and as a vector of them, for `gymnasium.make` and `make_vec`."""
 
 from typing import Any
 

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,7 @@ from daastar.rl.settings import check_range
 from daastar.search.grid import MAX_CELLS, size_text
 from daastar.world import World, check_voxel, city, cruise_altitude, energy, forest, load_world
 
-GENERATORS = {"city": city, "forest": forest}
+GENERATORS: dict[str, Callable[..., World]] = {"city": city, "forest": forest}
 SPLITS = "train", "validation", "test"
 READING = "window", "layers", "layer_height", "cell_size", "height_scale"  # the options of `load_world`
 REGION_TRIES = 8
@@ -154,7 +154,7 @@ class SceneSettings(EnvSettings):
         if not self.drawn:
             return world, self.routes[world][0], self.routes[world][-1]
         goal = self.airspace.draw_cell(world, self.highest, rng)
-        if last and self.split == "train" and rng.random() < self.keep_goal:
+        if last and self.keep_goal and self.split == "train" and rng.random() < self.keep_goal:
             world, goal = last
         start = goal
         while start == goal:

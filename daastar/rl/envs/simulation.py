@@ -30,7 +30,7 @@ class EnvSettings(ABC):
     @property
     @abstractmethod
     def fixed(self) -> bool:
-        """Whether every episode poses the same problem, so that one flight tells whether a run has converged."""
+        """Whether every episode poses the same problem, so that one flight shows convergence."""
 
     @abstractmethod
     def for_evaluation(self, given: dict[str, Any]) -> dict[str, Any]:
@@ -64,8 +64,9 @@ class Simulation(ABC):
 
     def step(self, actions: np.ndarray, flying: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Reward, terminated and truncated. A UAV that is not `flying` is left as it is."""
+        moves = self._decode(actions)
         self.steps += flying
-        reward, terminated = self._step(actions, flying)
+        reward, terminated = self._step(moves, flying)
         if self.settings.collision_ends:
             terminated |= self.tally[:, self.TALLIES.index("collisions")] > 0
         return reward, terminated, (self.steps >= self.max_steps) > terminated
@@ -78,7 +79,12 @@ class Simulation(ABC):
     def _begin(self, uav: int, rng: np.random.Generator) -> None: ...
 
     @abstractmethod
-    def _step(self, actions: np.ndarray, flying: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+    def _decode(self, actions: np.ndarray) -> np.ndarray:
+        """What `_step` takes. It refuses bad actions, before anything has changed."""
+
+    @abstractmethod
+    def _step(self, moves: np.ndarray, flying: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Reward and terminated. `steps` already counts this step."""
 
     @abstractmethod
     def observe(self) -> np.ndarray: ...

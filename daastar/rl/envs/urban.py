@@ -26,6 +26,7 @@ from daastar.world import check_beta, energy
 
 HINTS = {"potential": senses.potentials, "visits": senses.visits}
 PAPER_STEPS = 1000
+MAX_POSITIONS = 2**27  # that the UAVs of a vector remember between them
 TOLERANCE = 1.1  # A flight within this factor of the least energy has solved its problem.
 
 
@@ -34,7 +35,7 @@ class UrbanSettings(SceneSettings):
     known: bool = False  # whether the whole map is known from the start
     sensing: int = 10  # the radius of the cube that is sensed, in cells
     beta: str | tuple[float, ...] | None = "l5"  # 3DSIC's weights or their preset; None turns it off
-    reward: Literal["traditional", "cumulative", "cumulative-printed"] = "traditional"
+    reward: Literal["traditional", "cumulative-2d", "cumulative-3d", "cumulative-printed"] = "traditional"
     goal_reward: float = 20.0
     collision_cost: float | None = None  # by default the goal's reward, or C with a cumulative reward
     cumulative_constant: float = 10.0  # C
@@ -75,7 +76,7 @@ class UrbanSettings(SceneSettings):
 
 
 class Urban(Simulation):
-    """Reward: see docs/rl.md. With `beta` it goes through Eq. 15, and the cumulative model is the 2D one.
+    """Reward: see docs/rl.md. With `beta` it goes through Eq. 15.
 
     Start: `start`, or the first corner of the cruise layer, or a random free voxel.
 
@@ -101,6 +102,10 @@ class Urban(Simulation):
         self.max_steps = settings.max_steps or min(
             max(PAPER_STEPS, math.ceil(4 * moves / self._pace())), MAX_STEPS
         )
+        if count * self.max_steps > MAX_POSITIONS:
+            raise InputError(
+                f"{count:,} episodes of {self.max_steps:,} steps are over the limit of {MAX_POSITIONS:,}"
+            )
         self.fleet = Fleet(
             airspace.free,
             settings.weights,
@@ -150,9 +155,6 @@ class Urban(Simulation):
         """The share of a cell that a step is sure to cover."""
 
     @abstractmethod
-    def _offsets(self, actions: np.ndarray) -> np.ndarray: ...
-
-    @abstractmethod
     def _guided_moves(self) -> Any: ...
 
     @abstractmethod
@@ -166,8 +168,8 @@ class Urban(Simulation):
         fleet.last[uav] = 0
         self._known.pop(uav, None)
 
-    def _step(self, actions: np.ndarray, flying: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return advance(*self._constants, self._offsets(actions), flying, self.tally)
+    def _step(self, moves: np.ndarray, flying: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return advance(*self._constants, moves, flying, self.tally)
 
     def observe(self) -> np.ndarray:
         return senses.observe(*self._senses)
@@ -222,7 +224,8 @@ class Urban(Simulation):
     def frame(self, uav: int) -> np.ndarray:
         from daastar.viz.plan import Scene
 
-        return np.array(Scene(self.known_map(uav), *self._endpoints(uav), self.path(uav)).draw())
+        start, goal = self._endpoints(uav)
+        return np.array(Scene(self.known_map(uav), start, goal, self.path(uav)).draw())
 
     def export(self, uav: int, folder: Path) -> None:
         """The flown route, and B-APFDQN's last stage: the same without needless waypoints, as a B-spline."""
@@ -244,7 +247,7 @@ class Urban(Simulation):
 class UrbanGrid(Urban):
     """`UrbanGrid-v0`. Reward, start, end and arguments are those of `Urban`.
 
-    Actions: 0 to 5 move one cell: to the next and the previous row, the next and the previous column, up, down.
+    Actions: 0 to 5 move to the next and the previous row, the next and the previous column, up and down.
 
     Observations: the position and the last action, or the parts named in `observe`; all from -1 to 1.
     """
@@ -259,7 +262,7 @@ class UrbanGrid(Urban):
     def _pace(self) -> float:
         return 1
 
-    def _offsets(self, actions: np.ndarray) -> np.ndarray:
+    def _decode(self, actions: np.ndarray) -> np.ndarray:
         if actions.shape == self._frames.shape and actions.dtype.kind in "iu":
             with suppress(IndexError):
                 return senses.moves_in_frames(self._frames, actions.astype(np.int64))
@@ -275,10 +278,11 @@ class UrbanGrid(Urban):
 
 
 class UrbanFlight(Urban):
-    """`UrbanFlight-v0`, Eq. 1. Reward, start, end and arguments are those of `Urban`; it arrives within a cell.
+    """`UrbanFlight-v0`, Eq. 1. Reward, start, end and arguments are those of `Urban`.
 
-    Actions: three numbers from -1 to 1. They are the level speed, from 0 to `max_speed`; the heading, from -π to
-    π, with 0 along a row and π/2 down the rows; and the climb, which rounds to -1, 0 or 1 layer.
+    Actions: three numbers from -1 to 1. They give the level speed, from 0 to `max_speed`; the heading, from
+    -π to π, with 0 along a row and π/2 down the rows; and the climb, which rounds to -1, 0 or 1 layer.
+    The UAV arrives within one cell of the goal.
 
     Observations: the position, or the parts named in `observe`; all from -1 to 1.
     """
@@ -305,7 +309,7 @@ class UrbanFlight(Urban):
     def _pace(self) -> float:
         return min(self._stride.min(), 1)
 
-    def _offsets(self, actions: np.ndarray) -> np.ndarray:
+    def _decode(self, actions: np.ndarray) -> np.ndarray:
         if actions.shape == (self.count, 3) and actions.dtype.kind in "fiu":
             with suppress(ValueError):
                 return steered(actions.astype(float), self._stride)

@@ -9,8 +9,8 @@ from daastar.rl.geometry import Cell, Point, between, cell_at, effort, first_hit
 from daastar.search.compiled import inlined, kernel
 from daastar.world.energy import LEVEL, VERTICAL
 
-REWARDS = "traditional", "cumulative", "cumulative-printed"
-TRADITIONAL, CUMULATIVE, PRINTED = range(3)
+REWARDS = "traditional", "cumulative-2d", "cumulative-3d", "cumulative-printed"
+TRADITIONAL, CUMULATIVE_2D, CUMULATIVE_3D, PRINTED = range(4)
 TALLIES = "success", "collisions", "energy", "rotor_joules"
 SUCCESS, COLLISIONS, ENERGY, JOULES = range(4)
 
@@ -107,7 +107,8 @@ def advance(
     """Rewards and arrivals. `steps` already counts this step. Plain tuples make the call quicker."""
     fleet, rules, rotor = Fleet(*fleet_fields), Rules(*rule_fields), Rotor(*rotor_fields)
     rewards, arrived = np.zeros(len(moves)), np.zeros(len(moves), np.bool_)
-    beta, compressed = fleet.beta, len(fleet.beta) > 0
+    beta, flat = fleet.beta, rules.reward == CUMULATIVE_2D
+    crowd_beta = beta if flat else beta[:0]  # Eq. 16 counts obstacles on the slice, and Eq. 18 on the layer.
     for uav in range(len(moves)):
         if not flying[uav]:
             continue
@@ -122,8 +123,8 @@ def advance(
         gain, charge = rules.goal_reward * arrived[uav], 0.0
         if rules.reward != TRADITIONAL and not collided:
             before, after = (
-                _distance(between(here, goal), compressed),
-                _distance(between(there, goal), compressed),
+                _distance(between(here, goal), flat),
+                _distance(between(there, goal), flat),
             )
             # The integral of C / (1 + d) over the way gained. Way lost is charged in full, so no loop pays.
             approach = rules.constant * math.log((1 + before) / (1 + after))
@@ -131,14 +132,14 @@ def advance(
                 gain += (
                     rules.constant
                     * rules.square**2
-                    / (max(after, 1) * _crowding(free, beta, cell, rules.square))
+                    / (max(after, 1) * _crowding(free, crowd_beta, cell, rules.square))
                 )
             elif approach > 0:
-                gain += approach / _crowding(free, beta, cell, rules.square)
+                gain += approach / _crowding(free, crowd_beta, cell, rules.square)
             else:
                 charge = -approach
         penalty = rules.collision_cost * collided
-        if compressed:  # Eq. 15, in which both terms hold the energy
+        if len(beta):  # Eq. 15, in which both terms hold the energy
             share = slice_at(free, beta, cell[0], cell[1], cell[2])
             gain, penalty = (1 - share) * gain, share * penalty
         rewards[uav] = gain - penalty - spent - charge

@@ -1,4 +1,4 @@
-"""Four ways to put a planner in the loop. Each wraps any Gymnasium environment, and they can share a guide."""
+"""Four ways to put a planner in the loop of any Gymnasium environment. They can share one guide."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -10,7 +10,8 @@ import numpy as np
 from gymnasium import spaces
 
 from daastar.errors import InputError
-from daastar.rl.guidance.guide import LOOKAHEAD, TIE, Guide
+from daastar.rl.guidance.fields import TIE
+from daastar.rl.guidance.guide import LOOKAHEAD, Guide
 
 Info = dict[str, Any]
 
@@ -107,14 +108,21 @@ class Advice(_Guided):
 
 class Teacher(_Guided):
     """Labels each state for imitation. `info["teacher_action"]` is the planner's action. `info["teacher"]`
-    marks every discrete action that is as good, or repeats the continuous one."""
+    repeats a continuous one, or has how much more each discrete action costs than the best.
+
+    Without `ties`, only the planner's own action is best. That is far easier to learn beside `Advice`.
+    """
+
+    def __init__(self, env: gymnasium.Env, guide: Guide, ties: bool = True) -> None:
+        super().__init__(env, guide)
+        self.ties = ties
 
     def _amend(self, observation: Any, info: Info) -> tuple[Any, Info]:
+        labels = self._advised() if self.guide.steering else self.guide.regrets()
         action = self._advised()
-        return observation, info | {
-            "teacher_action": action,
-            "teacher": action if self.guide.steering else self.guide.best(),
-        }
+        if not (self.ties or self.guide.steering):
+            labels[np.arange(len(labels)) != action - self._first_action] += TIE
+        return observation, info | {"teacher": labels, "teacher_action": action}
 
 
 class Shield(_Guided):

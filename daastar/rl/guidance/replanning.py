@@ -1,0 +1,137 @@
+"""Keeping a cost-to-go field true on a map that changes, with as little planning as that takes."""
+
+import math
+from copy import deepcopy
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+import daastar
+from daastar.errors import InputError
+from daastar.rl.geometry import Cell
+from daastar.rl.guidance.fields import Moves, descend, exact_field, learned_field
+from daastar.search.compiled import kernel
+from daastar.search.grid import Grid, read_grid, size_text
+
+NO_ROUTE = np.empty((0, 3), np.int64)
+
+# Fields on read-only maps, while any guide uses them: parallel environments plan once between them.
+_shared_fields: WeakValueDictionary[tuple, np.ndarray] = WeakValueDictionary()
+
+
+class Chart(NamedTuple):
+    """A map as the environment gave it, and as a 3D grid."""
+
+    source: Any
+    grid: Grid
+    ndim: int
+    read_only: bool
+
+    @staticmethod
+    def of(source: Any) -> "Chart":
+        grid, owner = read_grid(source), source
+        free = grid.free.reshape((1, *grid.free.shape)[-3:])
+        while isinstance(owner, np.ndarray) and not owner.flags.writeable:
+            owner = owner.base
+        uniform = Grid(free, np.full(free.shape, grid.unit), grid.unit, grid.unit) if grid.unit != 1 else None
+        return Chart(source, uniform or grid._replace(free=free), grid.free.ndim, owner is None)
+
+    def is_free(self, cell: Cell) -> bool:
+        (z, row, col), (depth, height, width) = cell, self.grid.free.shape
+        return 0 <= z < depth and 0 <= row < height and 0 <= col < width and bool(self.grid.free[cell])
+
+
+class Query(NamedTuple):
+    chart: Chart
+    cell: Cell
+    goal: Cell
+    moves: Moves
+
+
+class Replanner:
+    """`planner` is as `Guide` takes it."""
+
+    field: np.ndarray
+
+    def __init__(self, planner: Any) -> None:
+        self._exact = isinstance(planner, str) and planner == "exact"
+        self._planner = _load(planner) if isinstance(planner, str | Path) and not self._exact else planner
+        self._planned: Query | None = None
+
+    def begin(self, query: Query) -> None:
+        """A new episode. Only an exact field is the same from every start."""
+        if self._planned and not self._exact and self._planned.cell != query.cell:
+            self._planned = None
+
+    def route(self, query: Query, limit: int, whole_field: bool = False) -> np.ndarray:
+        """The first `limit` moves. `field` is then true along the route, or with `whole_field` all over."""
+        if not (query.chart.is_free(query.cell) and query.chart.is_free(query.goal)):
+            return NO_ROUTE
+        closed, opened = self._changes(query)
+        if closed and not (opened or whole_field):
+            # With more walls and no fewer, a route that is still clear is still the best.
+            route, kept = self._descend(query, query.chart.grid.free.size)
+            if kept:
+                return route[: limit + 1]
+        if closed or opened:
+            self.field, chart = self._plan(query), query.chart
+            # Holding the map also keeps its id, which the shared fields go by, from passing to another.
+            self._planned = (
+                query if chart.read_only else query._replace(chart=chart._replace(grid=deepcopy(chart.grid)))
+            )
+        return self._descend(query, limit)[0]
+
+    def _changes(self, query: Query) -> tuple[bool, bool]:
+        """Whether cells have closed since the last plan, and whether anything else has changed."""
+        if not self._planned or self._planned[2:] != query[2:]:
+            return False, True
+        before, now = self._planned.chart.grid, query.chart.grid
+        if before is now:
+            return False, False
+        if before.free.shape != now.free.shape or not np.array_equal(before.flat_cost, now.flat_cost):
+            return False, True
+        return _closed_and_opened(before.free.ravel(), now.free.ravel())
+
+    def _descend(self, query: Query, limit: int) -> tuple[np.ndarray, bool]:
+        (_, grid, *_), cell, goal, moves = query
+        if self.field[cell] == math.inf:
+            return NO_ROUTE, True
+        return descend(grid.free, grid.flat_cost, self.field, cell, goal, moves.table, limit)
+
+    def _plan(self, query: Query) -> np.ndarray:
+        if not query.chart.read_only:
+            return self._compute(query)
+        key = id(query.chart.source), *query[2:], None if self._exact else (id(self._planner), query.cell)
+        field = _shared_fields.get(key)
+        _shared_fields[key] = field = self._compute(query) if field is None else field
+        return field
+
+    def _compute(self, query: Query) -> np.ndarray:
+        (source, grid, ndim, _), cell, goal, moves = query
+        if self._exact:
+            return exact_field(grid, goal, moves)
+        if hasattr(self._planner, "cost_map"):
+            return learned_field(self._planner, grid, cell, goal, moves)
+        field = np.array(self._planner(source, cell[-ndim:], goal[-ndim:]), float, order="C")
+        if field.shape != np.shape(source):
+            raise InputError(
+                f"the planner gave {size_text(field.shape)} costs for a {size_text(np.shape(source))} map"
+            )
+        return field.reshape(grid.free.shape)
+
+
+@cache
+def _load(name: str | Path) -> Any:
+    return daastar.Planner.load(name)
+
+
+@kernel
+def _closed_and_opened(before: np.ndarray, now: np.ndarray) -> tuple[bool, bool]:
+    closed = opened = False
+    for i in range(len(now)):
+        closed |= now[i] < before[i]
+        opened |= now[i] > before[i]
+    return closed, opened
