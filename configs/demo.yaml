@@ -1,11 +1,8 @@
-# DAA*-mix in about a minute, on maps that it generates.
+# The default recipe in about a minute, on maps that it generates.
 model:
-  method: daa-mix
-  learn_scale: false
-  search_lr: 1.0e-3
+  widths: [32, 48, 64]
 data:
   generated: datasets/demo.h5
-  batch_size: 32
 trainer:
   default_root_dir: runs/demo
   max_epochs: 16

@@ -1,12 +1,11 @@
-# DAA*-mix on MPD, one model for all families. A few minutes on a CPU.
+# The shipped `mpd` planner: one model for all of MPD's families.
 model:
-  method: daa-mix
-  learn_scale: false # a growing scale drowns the heuristic and the angle term
-  search_lr: 1.0e-3
+  widths: [48, 64, 64]
+  passes: 3
+  aim: {SPR: 98.7, PSIM: 55, Ep: 50}
 data:
-  batch_size: 32
-  max_validation: 2400
+  batch_size: 64
 trainer:
   default_root_dir: runs/mpd
-  max_epochs: 32
-  check_val_every_n_epoch: 4
+  max_epochs: 100
+  check_val_every_n_epoch: 20

@@ -1,13 +1,15 @@
-# DAA*-mix on Pokémon or the terrain stand-in of its size, sized for a CPU.
+# Pokémon, or the terrain stand-in of its size. It learns from the true costs that come with the maps.
 model:
-  method: daa-mix
-  widths: [16, 32, 48]
-  search_lr: 1.0e-3
-  search_share: 1 # on so small a grid, a quarter of the cells seldom reaches the goal
+  widths: [48]
+  passes: 1
+  likelihood_weight: 0
+  cost_weight: 1
+  scale: 1.05 # The cheapest cell then costs over 1, so the search is A*.
+  weights: {lam: 0.5, kappa: 0}
   select: [PSIM]
 data:
   batch_size: 32
 trainer:
   default_root_dir: runs/pokemon
-  max_epochs: 40
-  check_val_every_n_epoch: 5
+  max_epochs: 24
+  check_val_every_n_epoch: 24

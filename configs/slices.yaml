@@ -1,10 +1,10 @@
-# DAA*-mix on 3DSIC slices, sized for a CPU.
+# The shipped `slices` planner.
 model:
-  method: daa-mix
-  widths: [16, 32, 48, 64, 64]
+  scale: 8 # a wall is only dear, so the costs must outweigh the heuristic
+  weights: {lam: 0.5}
   select: [PSIM]
 data:
-  batch_size: 16
+  batch_size: 24
 trainer:
   default_root_dir: runs/slices
-  max_epochs: 3
+  max_epochs: 2

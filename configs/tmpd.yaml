@@ -1,13 +1,10 @@
-# DAA*-mix on TMPD, sized for a CPU.
+# The shipped `tmpd` planner.
 model:
-  method: daa-mix
-  widths: [16, 32, 48, 64, 64]
-  learn_scale: false
-  search_lr: 1.0e-3
+  passes: 3
+  aim: {SPR: 89, PSIM: 50, Ep: 52}
 data:
-  batch_size: 16
-  max_validation: 1200
+  batch_size: 32
 trainer:
   default_root_dir: runs/tmpd
-  max_epochs: 35
-  check_val_every_n_epoch: 5
+  max_epochs: 100
+  check_val_every_n_epoch: 20

@@ -14,6 +14,7 @@ from daastar.errors import InputError
 from daastar.metrics.measures import Scores, area_similarity, effort_saved, optimality, similarity
 from daastar.metrics.table import Table, join_scores, tabulate
 from daastar.planner.base import LearnedPlanner
+from daastar.planner.quality import AS_TRAINED, check_quality
 from daastar.search.angular import Weights, angular_search
 from daastar.search.baselines import BASELINES, optimal_costs, search_baseline
 from daastar.search.paths import Searched
@@ -33,20 +34,24 @@ class Entrant(NamedTuple):
 
     name: str
     planner: LearnedPlanner | None = None  # None for the classical planner of that name
+    quality: float = AS_TRAINED
 
 
 def evaluate(
     sets: Sequence[ProblemSet],
     checkpoints: Sequence[str | Path] = (),
     baselines: Sequence[str] = tuple(BASELINES),
+    qualities: Sequence[float] = (AS_TRAINED,),
 ) -> Table:
     """The table of `daastar eval`."""
-    entrants = [*map(Entrant, baselines), *load_entrants(checkpoints)]
+    entrants = [*map(Entrant, baselines), *load_entrants(checkpoints, qualities=qualities)]
     return tabulate([entrant.name for entrant in entrants], score(sets, entrants))
 
 
-def load_entrants(checkpoints: Sequence[str | Path], taken: Sequence[str] = ()) -> list[Entrant]:
-    """Name each checkpoint's row. Runs that differ in the seed alone share one; no others do."""
+def load_entrants(
+    checkpoints: Sequence[str | Path], taken: Sequence[str] = (), qualities: Sequence[float] = (AS_TRAINED,)
+) -> list[Entrant]:
+    """Name each checkpoint's rows. Runs that differ in the seed alone share them; no others do."""
     planners = [daastar.Planner.load(checkpoint) for checkpoint in checkpoints]
     rows: dict[tuple[str, str], str] = {}  # (name, recipe) -> its first checkpoint
     keys, seen = [], set()
@@ -59,7 +64,16 @@ def load_entrants(checkpoints: Sequence[str | Path], taken: Sequence[str] = ()) 
         rows.setdefault(keys[-1], str(checkpoint))
     uses = Counter([*BASELINES, *taken, *(name for name, _ in rows)])
     names = (name if uses[name] == 1 else f"{name} ({rows[name, recipe]})" for name, recipe in keys)
-    return list(map(Entrant, names, planners))
+    return at_qualities(list(map(Entrant, names, planners)), qualities)
+
+
+def at_qualities(entrants: Sequence[Entrant], qualities: Sequence[float]) -> list[Entrant]:
+    """Each learned entrant once for each quality, under a name that says which."""
+    return [
+        Entrant(name if quality == AS_TRAINED else f"{name}, quality {quality:g}", planner, quality)
+        for name, planner, _ in entrants
+        for quality in dict.fromkeys(map(check_quality, qualities))
+    ]
 
 
 def score(
@@ -77,7 +91,9 @@ def score(
 
 
 def score_batch(problems: Problems, entrants: Sequence[Entrant], authors_ep: bool = False) -> list[Scores]:
-    results = [solve(problems, entrant) for entrant in entrants]
+    learned = {entrant.planner: entrant for entrant in entrants if entrant.planner}
+    costs: dict = {planner: learned_costs(problems, entrant) for planner, entrant in learned.items()}
+    results = [solve(problems, entrant, costs.get(entrant.planner)) for entrant in entrants]
     scores = area_similarity(
         [result.paths for result in results], problems.reference, problems.layout.grid_shape
     )
@@ -94,11 +110,12 @@ def score_batch(problems: Problems, entrants: Sequence[Entrant], authors_ep: boo
     return scores
 
 
-def solve(problems: Problems, entrant: Entrant) -> Searched:
+def solve(problems: Problems, entrant: Entrant, cost: np.ndarray | None) -> Searched:
+    """`cost` is the entrant's `learned_costs`, or None for a classical planner."""
     ends, moves = (problems.start, problems.goal), problems.layout.moves
-    if entrant.planner is None:
+    if entrant.planner is None or cost is None:
         return search_baseline(entrant.name, problems.free, *ends, **moves)
-    return entrant.planner.search(learned_costs(problems, entrant), *ends, problems.free, **moves)
+    return entrant.planner.search(cost, *ends, problems.free, **moves, quality=entrant.quality)
 
 
 def learned_costs(problems: Problems, entrant: Entrant) -> np.ndarray:

@@ -18,9 +18,9 @@ def file_or_shipped(name: str | Path, folder: str, suffix: str) -> Path:
     home = package / folder if (package / folder).is_dir() else package.parent / folder
     shipped = {file.relative_to(home).with_suffix("").as_posix(): file for file in home.rglob(f"*{suffix}")}
     if str(name) not in shipped:
-        raise InputError(
-            f"{name} is neither a file nor one of the shipped {folder}: {', '.join(sorted(shipped))}"
-        )
+        beside = [known for known in shipped if Path(known).parent == Path(name).parent]
+        listed = ", ".join(sorted(beside or (known for known in shipped if "/" not in known)))
+        raise InputError(f"{name} is neither a file nor one of the shipped {folder}: {listed}")
     return shipped[str(name)]
 
 

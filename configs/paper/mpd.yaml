@@ -8,6 +8,7 @@ model:
   schedule: constant
   select: [SPR, PSIM, Ep-authors]
 data:
+  fresh_goals: false
   batch_size: 64
   symmetries: false
 trainer:

@@ -1,5 +1,5 @@
 # The five methods on CSM.
-config: csm
+config: daa/csm
 paper: # Xu, "DAA*: Deep Angular A Star for Image-based Path Planning"
   astar: {SPR: 94.60, PSIM: 27.20, ASIM: 53.61}
   theta-star: {SPR: 93.67, PSIM: 27.30, ASIM: 51.53}

@@ -1,5 +1,5 @@
 # The five methods on MPD. The paper trains one model for each family: --parts families.
-config: mpd
+config: daa/mpd
 seeds: [0, 1, 2]
 paper: # Xu, "DAA*: Deep Angular A Star for Image-based Path Planning"
   astar: {SPR: 98.70, PSIM: 35.20, ASIM: 47.27}

@@ -1,5 +1,5 @@
 # The five methods on SDD, with each scene left out in turn.
-config: sdd
+config: daa/sdd
 parts: folds
 paper: # Xu, "DAA*: Deep Angular A Star for Image-based Path Planning"
   neural-astar: {PSIM: 35.52, ASIM: 43.52, CD: 23.42}

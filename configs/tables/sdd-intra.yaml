@@ -1,5 +1,5 @@
 # The five methods on SDD, tested on each scene's video0.
-config: sdd
+config: daa/sdd
 paper: # Xu, "DAA*: Deep Angular A Star for Image-based Path Planning"
   neural-astar: {PSIM: 40.12, ASIM: 43.78, CD: 12.25}
   random-walk: {PSIM: 40.22, ASIM: 43.06, CD: 10.42}

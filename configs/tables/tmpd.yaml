@@ -1,5 +1,5 @@
 # The five methods on TMPD.
-config: tmpd
+config: daa/tmpd
 paper: # Xu, "DAA*: Deep Angular A Star for Image-based Path Planning"
   astar: {SPR: 94.70, PSIM: 29.40, ASIM: 54.07}
   theta-star: {SPR: 91.80, PSIM: 28.60, ASIM: 51.42}

@@ -11,6 +11,7 @@ from daastar.files import write_text
 from daastar.memory import reuse_freed_memory
 from daastar.metrics.formats import FORMATS, show
 from daastar.metrics.table import Table, tabulate
+from daastar.planner.quality import AS_TRAINED
 from daastar.search.baselines import BASELINES
 
 
@@ -25,7 +26,10 @@ def main(argv: list[str]) -> int:
     reuse_freed_memory()
 
     sets = open_split(options.data, options.split, holdout=options.holdout)
-    entrants = [*map(Entrant, options.baselines), *load_entrants(options.checkpoint)]
+    entrants = [
+        *map(Entrant, options.baselines),
+        *load_entrants(options.checkpoint, qualities=options.quality),
+    ]
     if not entrants:
         raise InputError("there is nothing to score: name a --checkpoint or some --baselines")
     report(tabulate([entrant.name for entrant in entrants], score(sets, entrants)), options)
@@ -45,6 +49,14 @@ def add_table_options(parser: Parser) -> None:
         default=[],
         metavar="NAME_OR_FILE",
         help="planners to score; runs that differ in the seed alone share a row",
+    )
+    parser.add_argument(
+        "--quality",
+        nargs="+",
+        type=float,
+        default=[AS_TRAINED],
+        metavar="Q",
+        help="a row for each, from 0 (least search) to 1 (best paths); 0.5 is as trained",
     )
     parser.add_argument("--split", choices=SPLITS, default="test")
     parser.add_argument("--baselines", nargs="*", choices=BASELINES, default=list(BASELINES))

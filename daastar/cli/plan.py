@@ -71,6 +71,12 @@ def make_parser() -> Parser:
     add("--bound", type=float, metavar="W", help="accept a path of up to W times the least cost")
     add("--any-angle", action="store_true", help="search for lines of any slope (Theta*)")
     add("--checkpoint", metavar="NAME_OR_FILE", help="plan with this learned planner")
+    add(
+        "--quality",
+        type=float,
+        metavar="Q",
+        help="of a learned path, from 0 (least search) to 1; default 0.5",
+    )
     add("--prune", action="store_true", help="keep only the waypoints that straight lines need")
     add("--smooth", action="store_true", help="give close waypoints on a smooth curve")
 
@@ -118,6 +124,8 @@ def main(argv: list[str]) -> int:
 
 
 def _conflict(args: Namespace) -> str | None:
+    if args.quality is not None and not args.checkpoint:
+        return "--quality is a learned planner's setting: name a --checkpoint, or use --bound"
     if args.scenarios:
         if args.start or args.goal:
             return "give either scenarios, or --start and --goal"
@@ -201,6 +209,9 @@ def _plan_learned(
     planner = (daastar.OnnxPlanner if args.checkpoint.endswith(".onnx") else daastar.Planner).load(
         args.checkpoint
     )
+    options = {"corner_cutting": args.corner_cutting, "bound": args.bound, "trace": True}
+    if args.quality is not None:
+        options["quality"] = args.quality
     rgb = read_rgb(source.image_path) if source.image_path and not source.ros else None
     if source.grid.shape[2:] == (3,) and source.grid.dtype == np.uint8:
         rgb = source.grid
@@ -210,14 +221,12 @@ def _plan_learned(
             raise InputError(
                 "--radius, --prune and --smooth need a map of obstacles, and this is a colour image"
             )
-        plan = planner.plan(
-            rgb, start, goal, corner_cutting=args.corner_cutting, bound=args.bound, trace=True
-        )
+        plan = planner.plan(rgb, start, goal, **options)
         return plan, drawing.Scene(source.grid, start, goal, plan.waypoints, plan.closed, rgb, planner.stride)
     prepared = PreparedMap(source.grid, radius=args.radius)
     start, goal = prepared.check_point("start", start), prepared.check_point("goal", goal)
     grid = np.where(prepared.free, source.grid, np.zeros_like(source.grid))
-    plan = planner.plan(grid, start, goal, corner_cutting=args.corner_cutting, bound=args.bound, trace=True)
+    plan = planner.plan(grid, start, goal, **options)
     return plan, drawing.Scene(source.grid, start, goal, _waypoints(args, prepared, plan), plan.closed)
 
 

@@ -46,9 +46,10 @@ def main(argv: list[str]) -> int:
     reuse_freed_memory()
     silence_lightning()
 
-    beside = [*map(Entrant, options.baselines), *load_entrants(options.checkpoint, taken=list(study.methods))]
+    given = load_entrants(options.checkpoint, list(study.methods), options.quality)
+    beside = [*map(Entrant, options.baselines), *given]
     jobs = study.jobs(options.data, options.out or Path("runs/tables", Path(options.table).stem), overrides)
     for number, job in enumerate(complete(jobs, options.jobs), start=1):
         print(f"{number} of {len(jobs)} finished: {job.folder}", flush=True)
-    report(study.table(jobs, options.data, options.split, beside), options)
+    report(study.table(jobs, options.data, options.split, beside, options.quality), options)
     return DONE

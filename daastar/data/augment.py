@@ -8,7 +8,7 @@ import torch
 from daastar.data.problems import Problems
 from daastar.search.paths import PAD
 
-MAPS = "image", "passable", "true_cost", "probability"  # The other arrays list cells.
+MAPS = "image", "passable", "true_cost", "probability", "visits"  # The other arrays list cells.
 
 
 def reflected(problems: Problems, flip_rows: bool, flip_cols: bool, transpose: bool) -> Problems:

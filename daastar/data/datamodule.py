@@ -36,6 +36,7 @@ class ProblemData(pl.LightningDataModule):
         max_validation: int | None = None,
         num_workers: int = 0,
         generated: str | None = None,
+        fresh_goals: bool = True,
     ) -> None:
         """The training and validation splits of a dataset. The test split is left to `daastar eval`.
 
@@ -49,6 +50,7 @@ class ProblemData(pl.LightningDataModule):
             max_validation: Validate on a fixed sample of this many problems, to save time.
             num_workers: Processes that build batches. With 0 the training process does, which is quick.
             generated: With no `path`, train on generated maps, and keep them in this .h5 file.
+            fresh_goals: Whether maps that are labelled by shortest paths get new goals and labels each time.
         """
         super().__init__()
         if path is None and generated is not None:
@@ -67,7 +69,7 @@ class ProblemData(pl.LightningDataModule):
             )
         self.path, self.family, self.holdout = path, family, holdout
         self.batch_size, self.max_validation, self.num_workers = batch_size, max_validation, num_workers
-        self.symmetries, self.color_jitter = symmetries, color_jitter
+        self.symmetries, self.color_jitter, self.fresh_goals = symmetries, color_jitter, fresh_goals
 
     @cached_property
     def training_sets(self) -> list[ProblemSet]:
@@ -88,7 +90,7 @@ class ProblemData(pl.LightningDataModule):
         # `seed_everything` and `manual_seed` both set the initial seed.
         seed = torch.initial_seed()
         batches = TrainingBatches(
-            self.training_sets, self.batch_size, seed, self.symmetries, self.color_jitter
+            self.training_sets, self.batch_size, seed, self.symmetries, self.color_jitter, self.fresh_goals
         )
         return self._loader(batches, Onward(len(batches), self._batches_done))
 
@@ -133,13 +135,12 @@ class Batches(Dataset):
         return len(self.members)
 
     def __getitem__(self, number: int) -> Problems:
-        return self._gather(self.members[number])
+        return Problems.join([own.take(indices) for own, indices in self._parts(number)])
 
-    def _gather(self, members: np.ndarray, rng: np.random.Generator | None = None) -> Problems:
-        owners, indices = members.T
-        return Problems.join(
-            [self.sets[owner].take(indices[owners == owner], rng) for owner in np.unique(owners)]
-        )
+    def _parts(self, number: int) -> list[tuple[ProblemSet, np.ndarray]]:
+        """The sets that a batch draws on, each with its indices."""
+        owners, indices = self.members[number].T
+        return [(self.sets[owner], indices[owners == owner]) for owner in np.unique(owners)]
 
     def _shuffled(self, epoch: int) -> list[np.ndarray]:
         """Each batch's rows of (set, index in the set)."""
@@ -164,17 +165,28 @@ class TrainingBatches(Batches):
     """
 
     def __init__(
-        self, sets: Sequence[ProblemSet], size: int, seed: int, symmetries: bool, color_jitter: float
+        self,
+        sets: Sequence[ProblemSet],
+        size: int,
+        seed: int,
+        symmetries: bool,
+        color_jitter: float,
+        fresh_goals: bool = False,
     ) -> None:
         super().__init__(sets, size, seed)
-        self.symmetries, self.color_jitter = symmetries, color_jitter
+        self.symmetries, self.color_jitter, self.fresh_goals = symmetries, color_jitter, fresh_goals
 
     def __getitem__(self, number: int) -> Problems:
         epoch, position = divmod(number, len(self))
         if epoch != self.epoch:
             self.epoch, self.members = epoch, self._shuffled(epoch)
         rng = np.random.default_rng([self.seed, 1, number])
-        problems = self._gather(self.members[position], rng)
+        problems = Problems.join(
+            [
+                (own.take_afresh if self.fresh_goals else own.take)(indices, rng)
+                for own, indices in self._parts(position)
+            ]
+        )
         if len(problems) == 1 and max(problems.layout.grid_shape) <= SMALL_SIDE:
             problems = Problems.join([problems] * 2)  # Batch norm needs two values.
         if self.symmetries:

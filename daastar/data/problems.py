@@ -56,6 +56,7 @@ class Problems:
     passable: np.ndarray | None = None  # (N, h, w) bool; None where every cell is
     true_cost: np.ndarray | None = None  # (N, h, w) float32; a path costs the sum over its cells
     probability: np.ndarray | None = None  # (N, h, w) float32: TransPath's path probability map
+    visits: np.ndarray | None = None  # (N, h, w) float32: each cell's chance of lying on the reference
 
     def __len__(self) -> int:
         return len(self.start)
@@ -97,6 +98,10 @@ class ProblemSet(ABC):
 
         A training set that draws its starts afresh draws them from `rng`. Without one the result is fixed.
         """
+
+    def take_afresh(self, indices: np.ndarray, rng: np.random.Generator) -> Problems:
+        """New problems on the same maps, if the set knows how its references are made; else its own."""
+        return self.take(indices, rng)
 
     def batches(self, size: int) -> Iterator[Problems]:
         """Every problem once, in order."""

@@ -1,6 +1,7 @@
 """Networks that turn a map and its endpoints into a cost for each cell."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,12 +10,17 @@ from torch import Tensor, nn
 
 from daastar.encoders.compact import CompactUNet
 from daastar.encoders.paper import BackboneUNet, PlainCNN
+from daastar.encoders.stacked import StackedUNets
 from daastar.encoders.transpath import TransPath
 from daastar.errors import InputError
 
-EncoderName = Literal["compact", "unet", "cnn", "transpath"]
-MAX_LEVELS, MAX_WIDTH, MAX_STRIDE = 8, 1024, 64  # A small checkpoint must not declare a huge network.
+EncoderName = Literal["stacked", "compact", "unet", "cnn", "transpath"]
+CostName = Literal["sigmoid", "surprise"]
+COSTS: dict[str, Callable[[Tensor], Tensor]] = {"sigmoid": torch.sigmoid, "surprise": nn.functional.softplus}
+# A small checkpoint must not declare a huge network.
+MAX_LEVELS, MAX_WIDTH, MAX_STRIDE, MAX_BLOCKS = 8, 1024, 64, 32
 DEFAULT_WIDTHS = {
+    "stacked": (32, 48, 64, 64),
     "compact": (16, 32, 48, 64),
     "unet": (256, 128, 64, 32),
     "cnn": (32, 64, 128, 256),
@@ -31,15 +37,21 @@ class EncoderSettings:
     backbone: str = "vgg16_bn"
     scale: float | None = None
     learn_scale: bool = True
+    cost: CostName = "sigmoid"
+    passes: int = 2
 
 
 class CostEncoder(nn.Module):
-    """cost = scale * sigmoid(network), for images of `channels` channels and `stride` pixels to a cell."""
+    """Costs for images of `channels` channels and `stride` pixels to a cell.
+
+    The network gives the logit of a cell's lying off the path. With p the chance that it lies on it,
+    a "sigmoid" cost is scale * (1 - p), and a "surprise" is scale * -log p.
+    """
 
     def __init__(self, settings: EncoderSettings, channels: int, stride: int) -> None:
         super().__init__()
         self.network = _network(settings, channels, stride).to(memory_format=torch.channels_last)
-        scale = settings.scale
+        self.unscaled, scale = COSTS[settings.cost], settings.scale
         if scale is None:
             scale = 10.0 if channels > 1 or settings.name == "transpath" else 1.0
         if not 0 < scale < math.inf:
@@ -52,8 +64,13 @@ class CostEncoder(nn.Module):
 
     def forward(self, image: Tensor, start: Tensor, goal: Tensor) -> Tensor:
         """(B, C, H, W) uint8 images and (B, 2) cells -> (B, H / stride, W / stride) costs."""
-        pixels = image.contiguous(memory_format=torch.channels_last) * (1 / 255)
-        return self.scale * self.network(pixels, start, goal).sigmoid()
+        return self.costs(self.logits(image, start, goal))
+
+    def logits(self, image: Tensor, start: Tensor, goal: Tensor) -> Tensor:
+        return self.network(image.contiguous(memory_format=torch.channels_last) * (1 / 255), start, goal)
+
+    def costs(self, logits: Tensor) -> Tensor:
+        return self.scale * self.unscaled(logits)
 
 
 def _network(settings: EncoderSettings, channels: int, stride: int) -> nn.Module:
@@ -67,6 +84,10 @@ def _network(settings: EncoderSettings, channels: int, stride: int) -> nn.Module
             f"images must have 1 or 3 channels, and 1 to {MAX_STRIDE} pixels along a cell's side"
         )
     match settings.name:
+        case "stacked":
+            if not 1 <= settings.passes <= MAX_BLOCKS // len(widths):
+                raise InputError(f"passes must lie between 1 and {MAX_BLOCKS // len(widths)} at this depth")
+            return StackedUNets(channels, stride, widths, settings.passes)
         case "compact":
             return CompactUNet(channels, stride, widths)
         case "unet":

@@ -6,8 +6,10 @@ import torch
 from torch import Tensor, nn
 
 
-def conv_block(inputs: int, outputs: int, stride: int = 1, bias: bool = False) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=bias)
+def conv_block(
+    inputs: int, outputs: int, stride: int = 1, bias: bool = False, size: int = 3
+) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, size, stride, padding=1, bias=bias)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 

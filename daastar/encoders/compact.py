@@ -1,4 +1,4 @@
-"""The default encoder: a small U-Net that is quick on a CPU."""
+"""One small U-Net, for training with the search loss on a CPU."""
 
 from collections.abc import Sequence
 from functools import partial

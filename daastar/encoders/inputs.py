@@ -23,7 +23,7 @@ def with_endpoints(image: Tensor, start: Tensor, goal: Tensor, stride: int = 1) 
     return torch.cat([image, marks], dim=1).contiguous(memory_format=torch.channels_last)
 
 
-GEOMETRY_PLANES = 7
+GEOMETRY_PLANES, DIAGONAL_PLANES = 7, 4
 
 
 def geometry(start: Tensor, goal: Tensor, height: int, width: int) -> Tensor:
@@ -41,6 +41,12 @@ def geometry(start: Tensor, goal: Tensor, height: int, width: int) -> Tensor:
             *(torch.tanh(axis / 32).expand_as(distance) for axis in (rows, cols)),
         ]
     return torch.cat([*planes, _fading(detour / 4)], dim=1)
+
+
+def diagonals(start: Tensor, goal: Tensor, height: int, width: int) -> Tensor:
+    """On which side of each end's two diagonals a cell lies. Shortest paths are bounded by these lines."""
+    ends = (offsets(point, height, width) for point in (start, goal))
+    return torch.cat([torch.tanh((rows + sign * cols) / 2) for rows, cols in ends for sign in (1, -1)], dim=1)
 
 
 def _fading(distance: Tensor) -> Tensor:

@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 
 import daastar
 from daastar.errors import InputError
+from daastar.planner.quality import AS_TRAINED, at_quality
 from daastar.search.angular import Log, Weights, angular_search, log_capacity
 from daastar.search.baselines import focal_search
 from daastar.search.grid import check_point, read_grid, size_text
 from daastar.search.paths import Searched, path_lengths
 from daastar.search.plan import Plan
 
-MAX_CELLS = 2048 * 2048  # The time of the encoders' attention grows with the square of this.
+MAX_CELLS = 2048 * 2048  # The time of an encoder with attention grows with the square of this.
 CELLS_PER_PASS = 2**15  # A batch goes through the encoder in parts whose activations fit a CPU's cache.
 
 
@@ -52,6 +53,7 @@ class LearnedPlanner(ABC):
         corner_cutting: bool = False,
         bound: float | None = None,
         trace: bool = False,
+        quality: float = AS_TRAINED,
     ) -> Plan:
         """Plan one path. The plan's `cost` is its length.
 
@@ -63,8 +65,9 @@ class LearnedPlanner(ABC):
             bound: Guarantees a path at most this many times as long as the shortest. An exact search
                 checks the learned path unless a straight line already proves it, and replaces it if need be.
             trace: Whether to keep the closed cells, in the plan's `closed`.
+            quality: From 0, for the fewest closed cells, to 1, for the best paths.
         """
-        return self.plan_batch([image], [start], [goal], corner_cutting, bound, trace)[0]
+        return self.plan_batch([image], [start], [goal], corner_cutting, bound, trace, quality)[0]
 
     def plan_batch(
         self,
@@ -74,6 +77,7 @@ class LearnedPlanner(ABC):
         corner_cutting: bool = False,
         bound: float | None = None,
         trace: bool = False,
+        quality: float = AS_TRAINED,
     ) -> list[Plan]:
         """`plan` for many problems at once. The maps may differ in size."""
         if not len(images) == len(starts) == len(goals):
@@ -86,7 +90,7 @@ class LearnedPlanner(ABC):
             by_shape[task.image.shape].append(index)
         plans: dict[int, Plan] = {}
         for indices in by_shape.values():
-            planned = self._plan_alike([tasks[index] for index in indices], corner_cutting, trace)
+            planned = self._plan_alike([tasks[index] for index in indices], corner_cutting, trace, quality)
             plans.update(zip(indices, planned, strict=True))
         return [self._bounded(plans[index], task, corner_cutting, bound) for index, task in enumerate(tasks)]
 
@@ -111,12 +115,16 @@ class LearnedPlanner(ABC):
         neighbors: int,
         corner_cutting: bool,
         log: Log | None = None,
+        quality: float = AS_TRAINED,
     ) -> Searched:
         """This planner's search on a batch of cost maps."""
         weights, candidates, focal = self.search_settings()
         moves: dict = {"neighbors": neighbors, "corner_cutting": corner_cutting}
         if focal:
+            if quality != AS_TRAINED:
+                raise InputError("TransPath's search has no quality setting")
             return focal_search(-cost, passable, start, goal, **moves)
+        cost, weights = at_quality(quality, cost, weights, binary=self.channels == 1)
         return angular_search(cost, start, goal, passable, weights, candidates=candidates, log=log, **moves)
 
     def expectation(self) -> str:
@@ -152,7 +160,7 @@ class LearnedPlanner(ABC):
             planes, passable, check_point("start", start, passable), check_point("goal", goal, passable)
         )
 
-    def _plan_alike(self, tasks: list[Task], corner_cutting: bool, trace: bool) -> list[Plan]:
+    def _plan_alike(self, tasks: list[Task], corner_cutting: bool, trace: bool, quality: float) -> list[Plan]:
         image, passable, start, goal = (np.array(field) for field in zip(*tasks, strict=True))
         logged = trace and not self.search_settings().focal
         log = Log.empty(len(tasks), log_capacity(passable[0].size, None) if logged else 0)
@@ -164,6 +172,7 @@ class LearnedPlanner(ABC):
             neighbors=self.neighbors,
             corner_cutting=corner_cutting,
             log=log,
+            quality=quality,
         )
         plans = []
         for index, count in enumerate(path_lengths(paths)):

@@ -15,7 +15,8 @@ from daastar.planner import weights
 from daastar.planner.base import LearnedPlanner, SearchSettings
 from daastar.search.layer import AngularAStar
 
-MethodName = Literal["daa-mix", "daa-min", "daa-max", "neural-astar", "random-walk", "transpath"]
+MethodName = Literal["daa-dense", "daa-mix", "daa-min", "daa-max", "neural-astar", "random-walk", "transpath"]
+LAYERS = {"daa-dense": "daa-mix", "transpath": "neural-astar"}  # methods that have another's layer
 
 
 class Planner(nn.Module, LearnedPlanner):
@@ -28,12 +29,15 @@ class Planner(nn.Module, LearnedPlanner):
         channels: int = 1,
         stride: int = 1,
         neighbors: int = 8,
+        fixed: dict[str, Any] | None = None,
     ) -> None:
+        """`fixed` holds any of lam, kappa and alpha that are not to be learned, whatever the method."""
         super().__init__()
         self.method, self.channels, self.stride, self.neighbors = method, channels, stride, neighbors
         self.encoder_settings = encoder or EncoderSettings()
         self.encoder = CostEncoder(self.encoder_settings, channels, stride)
-        self.layer = AngularAStar("neural-astar" if method == "transpath" else method, neighbors=neighbors)
+        self.fixed = fixed or {}
+        self.layer = AngularAStar(LAYERS.get(method, method), neighbors=neighbors, **self.fixed)
         self.about: dict[str, Any] = {"name": method}  # how it was trained; saved with the weights
 
     @classmethod
@@ -59,7 +63,9 @@ class Planner(nn.Module, LearnedPlanner):
         weights.write(file, self.description(), self.state_dict())
 
     def description(self) -> dict[str, Any]:
-        settings = {name: getattr(self, name) for name in ("method", "channels", "stride", "neighbors")}
+        settings = {
+            name: getattr(self, name) for name in ("method", "channels", "stride", "neighbors", "fixed")
+        }
         return weights.describe(settings | {"encoder": asdict(self.encoder_settings)}, self.about)
 
     def search_settings(self) -> SearchSettings:

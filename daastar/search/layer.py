@@ -3,6 +3,7 @@
 Unlike in the authors' code, a problem's result and gradient do not depend on the rest of its batch.
 """
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -134,6 +135,12 @@ class AngularAStar(nn.Module):
     def weights(self) -> Weights:
         """The three weights as they now stand."""
         return Weights(float(self.lam), float(self.kappa), float(self.alpha))
+
+    @torch.no_grad()
+    def set_weights(self, weights: Mapping[str, float]) -> None:
+        """Give learned weights these values, each in [0, 1]."""
+        for name, value in weights.items():
+            self.logits[name].copy_(torch.tensor(value, dtype=torch.float64).logit(eps=1e-9))
 
     def forward(
         self, cost: Tensor, start: Tensor, goal: Tensor, passable: Tensor | None = None, **settings: Any

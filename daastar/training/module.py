@@ -1,6 +1,8 @@
 """The LightningModule: it wraps a plain `Planner` in a loss, an optimiser and validation."""
 
 from collections.abc import Sequence
+from dataclasses import fields
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -10,80 +12,109 @@ from pytorch_lightning.callbacks import Timer
 from torch import Tensor
 
 from daastar.data.problems import Problems
-from daastar.encoders import EncoderName, EncoderSettings
+from daastar.encoders import CostName, EncoderName, EncoderSettings
 from daastar.errors import InputError
 from daastar.evaluation import Entrant, score_batch
 from daastar.metrics.measures import Scores
-from daastar.planner import weights
 from daastar.planner.model import MethodName, Planner
+from daastar.planner.weights import KEY
 from daastar.search.paths import path_masks
-from daastar.training.losses import path_loss, probability_loss
+from daastar.training.losses import cost_loss, likelihood_loss, path_loss, probability_loss
+from daastar.training.muon import Muon
+from daastar.training.recipes import check, completed
 
 WARM_UP = 0.03  # of the run
+OPTIMIZERS: dict[str, Any] = {
+    "muon": partial(Muon, betas=(0.9, 0.98), weight_decay=0.05),
+    "adamw": torch.optim.AdamW,
+    "rmsprop": torch.optim.RMSprop,
+}
 
 
 class PlannerModule(pl.LightningModule):
     def __init__(
         self,
-        method: MethodName = "daa-mix",
+        method: MethodName = "daa-dense",
         name: str | None = None,
-        encoder: EncoderName = "compact",
+        encoder: EncoderName | None = None,
         widths: list[int] | None = None,
         backbone: str = "vgg16_bn",
         scale: float | None = None,
         learn_scale: bool = True,
-        path_weight: float = 1.0,
+        path_weight: float | None = None,
         probability_weight: float = 0.0,
         probability_mask: bool = False,
         search_share: float = 0.25,
-        optimizer: Literal["adamw", "rmsprop"] = "adamw",
-        lr: float = 3e-3,
+        optimizer: Literal["muon", "adamw", "rmsprop"] | None = None,
+        lr: float | None = None,
         search_lr: float | None = None,
         schedule: Literal["linear", "constant"] = "linear",
         select: Sequence[Literal["SPR", "PSIM", "Ep", "Ep-authors", "Hist"]] = ("SPR", "PSIM"),
         channels: int = 1,
         stride: int = 1,
         neighbors: int = 8,
+        *,
+        passes: int = 2,
+        cost: CostName | None = None,
+        likelihood_weight: float | None = None,
+        cost_weight: float = 0.0,
+        exact: bool = True,
+        weights: dict[str, float] | None = None,
+        aim: dict[str, float] | None = None,
     ) -> None:
-        """Trains a planner. The paper's own settings, where they differ from these, are in configs/paper.
+        """Trains a planner. A setting left at None follows the method; the paper's own are in configs/paper.
 
         Args:
-            method: The search, and which of its weights are learned.
+            method: "daa-dense" learns each cell's chance of lying on the path; the others are the papers'.
             name: The planner's row in a table. By default the method.
-            encoder: "compact" is our small U-Net; the others are the papers' networks.
+            encoder: "stacked" and "compact" are our small U-Nets; the others are the papers' networks.
             widths: The channels of each level. By default the encoder's usual ones.
             backbone: For the "unet" encoder: the name of any timm model.
-            scale: The greatest cost. By default 1 on binary maps, and 10 on images and for "transpath".
-            learn_scale: Whether training may change the scale.
+            scale: Of the costs: 0.7 for "daa-dense", else 1 on binary maps, 10 on images and "transpath".
+            learn_scale: Whether the path loss may change the scale.
             path_weight: Of the L1 loss between the closed cells and the reference path.
             probability_weight: Of the squared error to the path probability map, which Aug-TMPD has.
             probability_mask: Whether that error counts only where the predicted probability is under 0.5.
             search_share: The share of a map's cells that a search may close in training.
-            optimizer: AdamW or RMSprop.
+            optimizer: Muon, AdamW or RMSprop.
             lr: The peak learning rate.
-            search_lr: The same for lam, kappa, alpha and the scale. By default `lr`.
+            search_lr: The same for lam, kappa, alpha and the scale. For the papers' methods, `lr` by default.
             schedule: "linear" warms up, then falls to 0 at the run's last step or time limit.
             select: The best weights have the best mean of each validation problem's harmonic mean of
                 these measures. Hist counts as 100 - Hist.
             channels: 1 for binary maps, 3 for RGB. `daastar train` takes this from the data.
             stride: Pixels along a cell's side; from the data too.
             neighbors: The moves that `Planner.plan` will use; from the data too.
+            passes: For the "stacked" encoder: how many U-Nets.
+            cost: With p a cell's chance of lying on the path, "sigmoid" is 1 - p and "surprise" is -log p.
+            likelihood_weight: Of the cross-entropy between p and the reference path.
+            cost_weight: Of the error between the unscaled costs and the true ones, which game maps have.
+            exact: Whether, with the data's `fresh_goals`, each cell's exact chance replaces that path.
+            weights: First values for any of lam, kappa and alpha. One that starts at 0 or 1 stays there.
+            aim: Wanted validation figures, such as {SPR: 95, Ep: 40}. `daastar train` ends by tuning the
+                scale, lam, kappa and alpha to them.
         """
         super().__init__()
-        if min(path_weight, probability_weight) < 0 or not path_weight + probability_weight > 0:
-            raise InputError("path_weight and probability_weight must be at least 0, and not both 0")
-        if method == "transpath" and path_weight:
-            raise InputError(
-                "transpath's search has no gradient: set path_weight to 0, probability_weight to 1"
-            )
-        if not (0 < search_share <= 1 and lr > 0 and select):
-            raise InputError(
-                "search_share must lie in (0, 1], lr must be above 0, and select must name a measure"
-            )
         self.save_hyperparameters(logger=False)
-        settings = EncoderSettings(encoder, widths, backbone, scale, learn_scale)
-        self.planner = Planner(method, settings, channels, stride, neighbors)
+        self.hparams.update(completed(dict(self.hparams)))
+        settings = self.hparams
+        check(settings)
+        encoding = [settings[field.name] for field in fields(EncoderSettings) if field.name != "name"]
+        first = settings["weights"] or {}
+        fixed = {name: value for name, value in first.items() if value in (0, 1)}
+        self.planner = Planner(
+            method, EncoderSettings(settings["encoder"], *encoding), channels, stride, neighbors, fixed
+        )
         self.planner.about["name"] = name or method
+        layer = self.planner.layer
+        if unlearned := set(first) - {*fixed, *layer.logits}:
+            raise InputError(
+                f"{method} does not learn {', '.join(sorted(unlearned))}; leave it out of weights"
+            )
+        layer.set_weights({name: value for name, value in first.items() if name not in fixed})
+        if not settings["path_weight"]:  # No other loss reaches these, and DDP waits for every gradient.
+            for parameter in self._search_parameters():
+                parameter.requires_grad_(False)
 
     def training_step(self, problems: Problems, _: int) -> Tensor:
         settings, layout = self.hparams, problems.layout
@@ -91,25 +122,32 @@ class PlannerModule(pl.LightningModule):
             raise InputError(
                 f"the data needs PlannerModule(channels={layout.channels}, stride={layout.stride})"
             )
-        image, start, goal = map(self._tensor, (problems.image, problems.start, problems.goal))
-        cost = self.planner.encoder(image, start, goal)
-        if cost.detach().sum().isnan():
+        logits = self.planner.encoder.logits(
+            *map(self._tensor, (problems.image, problems.start, problems.goal))
+        )
+        if logits.detach().sum().isnan():
             raise InputError(f"training diverged at step {self.global_step}; lower --model.lr")
-        loss = cost.new_zeros(())
-        if settings["path_weight"]:
-            steps = max(int(settings["search_share"] * cost[0].numel()), 1)
-            ends = problems.start, problems.goal
-            history = self.planner.layer(
-                cost, *ends, problems.passable, max_steps=steps, **layout.moves
-            ).history
-            reference = self._tensor(path_masks(problems.reference, layout.grid_shape)).float()
-            loss = loss + settings["path_weight"] * path_loss(history, reference)
-        if settings["probability_weight"]:
+        reference = self._tensor(path_masks(problems.reference, layout.grid_shape)).float()
+        loss = logits.new_zeros(())
+        if weight := settings["likelihood_weight"]:
+            visits = problems.visits if settings["exact"] else None
+            on_path = reference if visits is None else self._tensor(visits)
+            loss = loss + weight * likelihood_loss(logits, on_path, self._tensor(problems.free).float())
+        if weight := settings["path_weight"]:
+            steps = max(int(settings["search_share"] * logits[0].numel()), 1)
+            task = self.planner.encoder.costs(logits), problems.start, problems.goal, problems.passable
+            history = self.planner.layer(*task, max_steps=steps, **layout.moves).history
+            loss = loss + weight * path_loss(history, reference)
+        if weight := settings["probability_weight"]:
             if problems.probability is None:
                 raise InputError("this data has no path probability maps: set probability_weight to 0")
-            predicted, target = 1 - cost / self.planner.encoder.scale, self._tensor(problems.probability)
-            error = probability_loss(predicted, target, settings["probability_mask"])
-            loss = loss + settings["probability_weight"] * error
+            predicted, target = (-logits).sigmoid(), self._tensor(problems.probability)
+            loss = loss + weight * probability_loss(predicted, target, settings["probability_mask"])
+        if weight := settings["cost_weight"]:
+            if problems.true_cost is None:
+                raise InputError("this data has no true costs: set cost_weight to 0")
+            predicted = self.planner.encoder.unscaled(logits)
+            loss = loss + weight * cost_loss(predicted, self._tensor(problems.true_cost))
         self.log("train/loss", loss, prog_bar=True, batch_size=len(problems))
         return loss
 
@@ -127,13 +165,11 @@ class PlannerModule(pl.LightningModule):
         self.log_dict({f"weights/{name}": value for name, value in learned.items()}, sync_dist=True)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        encoder = self.planner.encoder
         groups: list[dict[str, Any]] = [
-            {"params": encoder.network.parameters()},
-            {"params": [encoder.signed_scale, *self.planner.layer.parameters()], "weight_decay": 0},
+            {"params": self.planner.encoder.network.parameters()},
+            {"params": self._search_parameters(), "weight_decay": 0},
         ]
-        optimizer = torch.optim.RMSprop if self.hparams["optimizer"] == "rmsprop" else torch.optim.AdamW
-        return optimizer(groups, self.hparams["lr"], foreach=True)
+        return OPTIMIZERS[self.hparams["optimizer"]](groups, self.hparams["lr"], foreach=True)
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         """The rate follows from the run's progress alone, so it is right after a resume with a new length."""
@@ -147,7 +183,10 @@ class PlannerModule(pl.LightningModule):
             group["lr"] = factor * peak
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint[weights.KEY] = self.planner.description()
+        checkpoint[KEY] = self.planner.description()
+
+    def _search_parameters(self) -> list[torch.nn.Parameter]:
+        return [self.planner.encoder.signed_scale, *self.planner.layer.parameters()]
 
     def _progress(self) -> float:
         """How far the run is towards its nearest limit; 0 if it has none."""

@@ -26,10 +26,11 @@ from pytorch_lightning.utilities.warnings import PossibleUserWarning
 from daastar.data.datamodule import ProblemData
 from daastar.errors import InputError
 from daastar.files import write_text
-from daastar.planner import weights
+from daastar.planner.model import Planner
 from daastar.training.callbacks import BestWeights, WholeCheckpoints
 from daastar.training.config import configs_first, read_yaml, run_settings
 from daastar.training.module import PlannerModule
+from daastar.training.tuning import tune_search
 
 CONFIG, LAST, WEIGHTS, SUMMARY = "config.yaml", "last.ckpt", "model.safetensors", "summary.json"
 TRAINER_DEFAULTS = {"default_root_dir": "runs/train", "devices": 1, "num_sanity_val_steps": 0}
@@ -127,6 +128,8 @@ class Run(LightningCLI):
         return super().instantiate_trainer(**overrides)
 
     def complete(self) -> None:
+        for name in vars(self.config.model):  # Store what the method chose, so that the run can be repeated.
+            self.config.model[name] = self.model.hparams[name]
         text = self.parser.dump(self.config, skip_unset=False)
         settings, trainer = run_settings(yaml.safe_load(text)), self.trainer
         checkpoint = self._starting_point(settings)
@@ -148,6 +151,8 @@ class Run(LightningCLI):
         if trainer.is_global_zero:
             if not (self.folder / WEIGHTS).exists():  # Validation was switched off.
                 self.model.planner.save(self.folder / WEIGHTS)
+            if aim := self.model.hparams["aim"]:
+                self._tune(aim)
             summary: dict[str, Any] = {"steps": trainer.global_step, "resumed": checkpoint is not None}
             summary |= {
                 "seconds": time.perf_counter() - began[0],
@@ -155,6 +160,14 @@ class Run(LightningCLI):
             }
             summary["best"] = self.best_weights.best(trainer)
             write_text(self.folder / SUMMARY, json.dumps(summary, indent=1) + "\n")
+
+    def _tune(self, aim: dict[str, float]) -> None:
+        planner = Planner.load(self.folder / WEIGHTS)
+        planner.layer.load_state_dict(self.model.planner.layer.state_dict())  # So a rerun starts alike.
+        planner.encoder.signed_scale.data.copy_(self.model.planner.encoder.signed_scale.data)
+        figures = tune_search(planner, self.datamodule.val_dataloader(), aim)
+        planner.about["validation"] = planner.about.get("validation", {}) | figures
+        planner.save(self.folder / WEIGHTS)
 
     def _starting_point(self, settings: dict[str, Any]) -> Path | None:
         """The checkpoint to resume, if any. Refuses to train over another run's results."""
@@ -169,7 +182,7 @@ class Run(LightningCLI):
         if not last.exists() and not (self.folder / WEIGHTS).exists():
             return asked
         stored = self.folder / CONFIG
-        earlier = run_settings(read_yaml(stored)) if stored.exists() else {}
+        earlier = settings | run_settings(read_yaml(stored)) if stored.exists() else {}
         changed = [name for name in settings if earlier.get(name) != settings[name]]
         if changed or asked:
             raise InputError(
@@ -179,8 +192,8 @@ class Run(LightningCLI):
         return last if last.exists() else None
 
     def _check_resumable(self, file: Path) -> None:
-        stored = WholeCheckpoints().load_checkpoint(file)[weights.KEY]["settings"]
-        if stored != self.model.planner.description()["settings"]:
+        WholeCheckpoints().load_checkpoint(file)
+        if Planner.load(file).description()["settings"] != self.model.planner.description()["settings"]:
             raise InputError(
                 f"{file} holds another method or network; pass the {CONFIG} beside it as --config"
             )

@@ -17,11 +17,12 @@ from jsonargparse import ArgumentError, ArgumentParser
 
 from daastar.data import Split, folds, open_split
 from daastar.errors import InputError
-from daastar.evaluation import Entrant, score
+from daastar.evaluation import Entrant, at_qualities, score
 from daastar.files import file_or_shipped
 from daastar.memory import reuse_freed_memory
 from daastar.metrics.table import Table, tabulate
 from daastar.planner.model import Planner
+from daastar.planner.quality import AS_TRAINED
 from daastar.search.layer import METHODS
 from daastar.training.config import read_yaml, refuse_code
 from daastar.training.run import WEIGHTS, silence_lightning, train
@@ -82,7 +83,14 @@ class Study:
                     )
         return jobs
 
-    def table(self, jobs: Sequence[Job], data: str, split: Split, beside: Sequence[Entrant]) -> Table:
+    def table(
+        self,
+        jobs: Sequence[Job],
+        data: str,
+        split: Split,
+        beside: Sequence[Entrant],
+        qualities: Sequence[float] = (AS_TRAINED,),
+    ) -> Table:
         """Score each part with its own runs, beside other planners. Parts count alike in the overall rows."""
         scores = {}
         for part in dict.fromkeys(job.part for job in jobs):
@@ -92,7 +100,7 @@ class Study:
             sets = open_split(data, split, holdout=part if self.parts == "folds" else None)
             if self.parts == "families":
                 sets = [problem_set for problem_set in sets if problem_set.family == part]
-            entrants = [*beside, *trained]
+            entrants = [*beside, *at_qualities(trained, qualities)]
             own = score(sets, entrants, authors_ep=any("Ep-authors" in row for row in self.paper.values()))
             for family, family_scores in own.items():
                 if self.parts == "folds":

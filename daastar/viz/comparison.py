@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from daastar.data.problems import Problems, ProblemSet
 from daastar.evaluation import Entrant, learned_costs, solve
 from daastar.files import written_whole
-from daastar.search.paths import PAD
+from daastar.search.paths import PAD, Searched
 
 EXAMPLES = 6
 PATH, REFERENCE, CLOSED, WALL = "#d55e00", "#0072b2", (0.95, 0.8, 0.2, 0.55), "#333333"
@@ -31,13 +31,13 @@ def draw_comparison(sets: Sequence[ProblemSet], entrants: Sequence[Entrant], fil
         panels, labels = iter(column), ["map"]
         _draw_map(next(panels), problem)
         for entrant in shown:
-            if entrant.planner:
-                cost = np.ma.masked_where(~problem.free[0], learned_costs(problem, entrant)[0])
+            cost = learned_costs(problem, entrant) if entrant.planner else None
+            if cost is not None:
                 panel = next(panels)
                 panel.set_facecolor(WALL)
-                panel.imshow(cost, interpolation="nearest")
+                panel.imshow(np.ma.masked_where(~problem.free[0], cost[0]), interpolation="nearest")
                 labels.append("learned cost")
-            _draw_search(next(panels), problem, entrant)
+            _draw_search(next(panels), problem, solve(problem, entrant, cost))
             labels.append(entrant.name)
     for panel, label in zip(grid[:, 0], labels, strict=True):
         panel.set_ylabel(label, fontsize=9, parse_math=False)
@@ -77,8 +77,8 @@ def _draw_map(panel: Axes, problem: Problems) -> None:
         )
 
 
-def _draw_search(panel: Axes, problem: Problems, entrant: Entrant) -> None:
-    paths, closed = solve(problem, entrant)
+def _draw_search(panel: Axes, problem: Problems, searched: Searched) -> None:
+    paths, closed = searched
     _draw_map(panel, problem)
     panel.imshow(closed[0, ..., None] * CLOSED, interpolation="nearest")
     _draw_path(panel, paths[0], PATH)

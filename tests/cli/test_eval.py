@@ -45,6 +45,13 @@ def test_seeds_share_a_row_and_recipes_do_not(tmp_path, capsys):
     assert table(tmp_path, *arguments) == content
 
 
+def test_each_quality_gets_a_row(tmp_path):
+    arguments = "--data", layouts.write_mpd(tmp_path), "--checkpoint", "mpd", "--baselines"
+    content = rows(table(tmp_path, *arguments, "--quality", 0, 0.5, 1, "--plot", tmp_path / "picture.png"))
+    assert list(content) == ["daa-dense, quality 0", "daa-dense", "daa-dense, quality 1"]
+    assert content["daa-dense, quality 0"]["Hist"] < content["daa-dense, quality 1"]["Hist"]
+
+
 def test_a_planner_for_other_data_says_what_it_expects(tmp_path, capsys):
     file = saved(tmp_path / "rgb.safetensors", 0, channels=3)
     assert main(["eval", "--data", str(layouts.write_mpd(tmp_path)), "--checkpoint", file]) == 2

@@ -20,6 +20,7 @@ ROOT = Path(__file__).parents[2]
 WRITERS = {
     "demo": layouts.write_mpd,
     "mpd": layouts.write_mpd,
+    "mpd-quick": layouts.write_mpd,
     "tmpd": lambda folder: layouts.write_mpd(folder, 64),
     "csm": lambda folder: layouts.write_mpd(folder, 64),
     "warcraft": layouts.write_warcraft,
@@ -32,7 +33,7 @@ WRITERS = {
 }
 CONFIGS = sorted(
     file.relative_to(ROOT / "configs").with_suffix("").as_posix()
-    for pattern in ("*.yaml", "paper/*.yaml")
+    for pattern in ("*.yaml", "daa/*.yaml", "paper/*.yaml")
     for file in (ROOT / "configs").glob(pattern)
 )
 
@@ -44,6 +45,7 @@ def data(tmp_path_factory):
 
 def arguments(data, run, *more, epochs=2):
     small = "--model.widths=[4,8]", "--data.batch_size=2", "--trainer.check_val_every_n_epoch=1"
+    small += "--model.passes=1", "--model.aim=null"
     folders = f"--data.path={data}", f"--trainer.default_root_dir={run}", "--trainer.accelerator=cpu"
     return ["train", *folders, "--config", "mpd", *small, f"--trainer.max_epochs={epochs}", *more]
 
@@ -70,7 +72,8 @@ def test_every_shipped_config_trains_and_scores(config, tmp_path):
     scored = ["--checkpoint", str(run / "model.safetensors"), "--json", str(tmp_path / "table.json")]
     assert main(["eval", "--data", str(data), *scored]) == 0
     learned = json.loads((tmp_path / "table.json").read_text())["rows"][-1]
-    assert learned["method"] == "daa-mix" and learned["Unsolved"] == 0 and learned["PSIM"] > 0
+    assert learned["method"] == ("daa-mix" if "/" in config or config == "aug-tmpd" else "daa-dense")
+    assert learned["Unsolved"] == 0 and learned["PSIM"] > 0
     (run / "last.ckpt").unlink()  # The paper's networks would fill the disk.
 
 
@@ -94,6 +97,15 @@ def test_a_seed_decides_the_weights(data, tmp_path, method):
     a, b, c = (tensors(tmp_path / run / "model.safetensors") for run in "abc")
     torch.testing.assert_close(a, b, rtol=0, atol=0)
     assert not all(torch.equal(a[name], c[name]) for name in a)
+
+
+def test_an_aim_tunes_the_search_and_leaves_the_network(data, tmp_path):
+    assert main(arguments(data, tmp_path)) == 0
+    plain = Planner.load(tmp_path / "model.safetensors")
+    assert main(arguments(data, tmp_path, "--ckpt_path=last", "--model.aim={Hist: 0}")) == 0
+    tuned = Planner.load(tmp_path / "model.safetensors")
+    assert tuned.about["validation"]["Hist"] < plain.about["validation"]["Hist"]
+    torch.testing.assert_close(tuned.encoder.network.state_dict(), plain.encoder.network.state_dict())
 
 
 def test_a_second_run_keeps_the_first(data, tmp_path, capsys):
@@ -214,6 +226,7 @@ def test_a_folder_of_own_maps_trains_one_problem_at_a_time(tmp_path):
         ("--model.method=nope", "model.method"),
         ("--model.metod=daa-min", "metod"),
         ("--model.probability_weight=1", "no path probability maps"),
+        ("--model.cost_weight=1", "no true costs"),
         ("--model.lr=1e30", "training diverged"),
         ("--data.batch_size=0", "batch_size"),
         ("--trainer.accelerator=nope", "accelerator"),

@@ -9,9 +9,11 @@ import daastar
 from daastar import InputError, OnnxPlanner, Planner
 from daastar.cli import main
 from daastar.encoders import EncoderSettings
+from daastar.search.fields import cost_to_go_batch
 
 ENCODERS = {
     "compact": EncoderSettings(),
+    "stacked": EncoderSettings("stacked", [8, 8, 8], cost="surprise"),
     "cnn": EncoderSettings("cnn", [8, 8, 8]),
     "unet": EncoderSettings("unet", [16, 8, 8]),
     "timm": EncoderSettings("unet", [16, 8, 8], backbone="efficientnet_lite0"),
@@ -21,7 +23,10 @@ ENCODERS = {
 
 def untrained(encoder="compact", **settings):
     torch.manual_seed(0)
-    return Planner(encoder=ENCODERS[encoder], **settings).eval()
+    planner = Planner(encoder=ENCODERS[encoder], **settings).eval()
+    if encoder == "stacked":  # It starts with every cost alike.
+        torch.nn.init.normal_(planner.encoder.network.head.weight)
+    return planner
 
 
 def cluttered(shape=(20, 27), seed=0):
@@ -47,7 +52,10 @@ def test_every_encoder_plans_at_any_size(encoder):
         assert planner.cost_map(*problem).shape == shape
 
 
-@pytest.mark.parametrize(("encoder", "stride"), [("compact", 1), ("compact", 6), ("cnn", 8), ("unet", 2)])
+@pytest.mark.parametrize(
+    ("encoder", "stride"),
+    [("compact", 1), ("compact", 6), ("stacked", 1), ("stacked", 6), ("cnn", 8), ("unet", 2)],
+)
 def test_images_larger_than_the_grid(encoder, stride):
     image = np.random.default_rng(0).integers(256, size=(5 * stride, 7 * stride, 3), dtype=np.uint8)
     plan = untrained(encoder, channels=3, stride=stride).plan(image, (0, 0), (4, 6))
@@ -129,6 +137,37 @@ def test_bad_input_is_named(channels, image, start, message):
         untrained(channels=channels).plan(image, start, (1, 1))
 
 
+@pytest.mark.parametrize("name", ["mpd", "tmpd", "csm"])
+def test_quality_trades_closed_cells_for_fewer_moves(name):
+    planner, problems = Planner.load(name), [cluttered((40, 40), seed) for seed in range(20)]
+    closed, moves = [], []
+    for quality in (0, 0.5, 1):
+        plans = planner.plan_batch(*zip(*problems, strict=True), quality=quality)
+        closed.append(sum(plan.expanded for plan in plans))
+        moves.append(sum(len(plan.cells) - 1 for plan in plans))
+    grids, _, goals = map(np.array, zip(*problems, strict=True))
+    fewest = cost_to_go_batch(grids, goals, neighbors=8, corner_cutting=False, unit_steps=True)[:, 0, 0]
+    assert closed[0] < closed[2] and closed[1] < closed[2] and moves[0] >= moves[1] >= moves[2]
+    assert moves[2] == pytest.approx(fewest.sum(), abs=2)
+
+
+def test_the_best_quality_on_an_image_is_the_cheapest_path():
+    planner, cost = untrained(channels=3), np.random.default_rng(0).random((9, 9), np.float32) / 10
+    planner.costs = lambda *_: cost[None]
+    least = cost_to_go_batch(
+        cost[None], np.array([[8, 3]]), neighbors=8, corner_cutting=True, unit_steps=True
+    )
+    problem = np.zeros((9, 9, 3), np.uint8), (0, 0), (8, 3)
+    spent = [cost[*planner.plan(*problem, quality=quality).cells[1:].T].sum() for quality in (0.5, 1)]
+    assert spent[0] > spent[1] == pytest.approx(least[0, 0, 0])
+
+
+@pytest.mark.parametrize(("method", "quality"), [("daa-mix", 1.5), ("daa-mix", np.nan), ("transpath", 1)])
+def test_a_quality_that_cannot_be_had_is_refused(method, quality):
+    with pytest.raises(InputError, match="quality"):
+        untrained(method=method).plan(*cluttered(), quality=quality)
+
+
 def test_planning_leaves_a_planner_in_training_as_it_was():
     planner = untrained()
     expected = planner.cost_map(*cluttered())
@@ -136,7 +175,7 @@ def test_planning_leaves_a_planner_in_training_as_it_was():
     assert planner.encoder.training
 
 
-@pytest.mark.parametrize(("encoder", "channels", "stride"), [("compact", 1, 1), ("cnn", 3, 2)])
+@pytest.mark.parametrize(("encoder", "channels", "stride"), [("stacked", 1, 1), ("cnn", 3, 2)])
 def test_onnx_plans_alike_at_any_size_without_torch(tmp_path, encoder, channels, stride):
     planner, file = (
         untrained(encoder, channels=channels, stride=stride, method="daa-max"),

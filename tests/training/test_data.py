@@ -47,7 +47,8 @@ def test_workers_build_the_same_batches(tmp_path):
 
 
 def test_starts_are_drawn_afresh_each_epoch(tmp_path):
-    batches = ProblemData(str(write_mpd(tmp_path)), 1000, symmetries=False).train_dataloader().dataset
+    data = ProblemData(str(write_mpd(tmp_path)), 1000, symmetries=False, fresh_goals=False)
+    batches = data.train_dataloader().dataset
     first, second = (
         {(*goal, *start) for goal, start in zip(b.goal, b.start, strict=True)}
         for b in (batches[0], batches[1])
