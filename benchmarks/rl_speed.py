@@ -1,11 +1,12 @@
 """Steps a second of the environments, and updates a second of our DQN beside that of Stable-Baselines3.
 
-    python benchmarks/rl_speed.py
+    python benchmarks/rl_speed.py [missions]
 
-All on one core, by the wall clock. Each figure is the median of several short rounds.
+All on one core, in CPU time. Each figure is the median of several short rounds.
 """
 
 import statistics
+import sys
 import time
 
 import gymnasium
@@ -24,6 +25,18 @@ OBSERVATIONS = {
     "11 x 11 window": {"observe": ["position", "last_action", "goal", "map"]},
     "21 x 21 window": {"observe": ["position", "last_action", "goal", "map"], "view": 10},
 }
+URBAN = [(name, *row) for name in ("UrbanGrid-v0", "UrbanFlight-v0") for row in OBSERVATIONS.items()]
+MISSIONS = [
+    ("Firefighting-v0", "the paper's", {}),
+    ("Firefighting-v0", "the paper's, with random fires", {"endpoints": "random"}),
+    ("Firefighting-v0", "the shipped agent's", {"observe": Config.load("firefighting").env.observe}),
+    ("DataHarvest-v0", "17 x 17 and 21 x 21 maps", {}),
+    (
+        "DataHarvest-v0",
+        "the shipped agents'",
+        {"observe": Config.load("harvest-hard").env.observe, "view": 6},
+    ),
+]
 HIDDEN, BATCHES, STEPS, STEPS_PER_UPDATE = [128, 128], (32, 200), 4000, 4
 
 
@@ -32,8 +45,8 @@ def rate(work):
     work()
     rates = []
     for _ in range(ROUNDS):
-        began, calls = time.perf_counter(), 0
-        while (spent := time.perf_counter() - began) < ROUND_SECONDS:
+        began, calls = time.process_time(), 0
+        while (spent := time.process_time() - began) < ROUND_SECONDS:
             work()
             calls += 1
         rates.append(calls / spent)
@@ -41,7 +54,7 @@ def rate(work):
 
 
 def steps_a_second(name, count, settings):
-    """Random actions in the default city, with sensing on. 50 steps make a call; resets are included."""
+    """Random actions in the default world, with sensing on. 50 steps make a call; resets are included."""
     name = f"daastar.rl:{name}"
     env = gymnasium.make_vec(name, count, **settings) if count else gymnasium.make(name, **settings)
     env.reset(seed=0)
@@ -50,8 +63,8 @@ def steps_a_second(name, count, settings):
 
     def work():
         for action in actions:
-            truncated = env.step(action)[3]
-            if not count and truncated:
+            _, _, terminated, truncated, _ = env.step(action)
+            if not count and (terminated or truncated):
                 env.reset()
 
     return rate(work) * len(actions) * max(count, 1)
@@ -85,20 +98,24 @@ def learners(batch):
 
 
 def seconds(work):
-    began = time.perf_counter()
+    began = time.process_time()
     work()
-    return time.perf_counter() - began
+    return time.process_time() - began
+
+
+def environments(rows):
+    counts = 0, 16, 256
+    print("| Steps/s | Observation | " + " | ".join(f"{n} UAVs" if n else "single" for n in counts) + " |")
+    for name, observation, settings in rows:
+        figures = (f"{steps_a_second(name, count, settings):,.0f}" for count in counts)
+        print(f"| {name} | {observation} | {' | '.join(figures)} |")
 
 
 def main():
+    if sys.argv[1:] == ["missions"]:
+        return environments(MISSIONS)
     torch.set_num_threads(1)
-    counts = 0, 16, 256
-    print("| Steps/s | Observation | " + " | ".join(f"{n} UAVs" if n else "single" for n in counts) + " |")
-    for name in ("UrbanGrid-v0", "UrbanFlight-v0"):
-        for observation, settings in OBSERVATIONS.items():
-            figures = (f"{steps_a_second(name, count, settings):,.0f}" for count in counts)
-            print(f"| {name} | {observation} | {' | '.join(figures)} |")
-
+    environments(URBAN)
     print("\n| Updates/s | Batch | daastar | Stable-Baselines3 | Ratio |")
     for batch in BATCHES:
         ours, theirs = learners(batch)  # A first pair loads the kernels, and fills the replays.

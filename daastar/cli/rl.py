@@ -18,6 +18,7 @@ from daastar.errors import InputError
 from daastar.files import write_text
 from daastar.rl import runs
 from daastar.rl.config import SECTIONS, Config
+from daastar.rl.envs.fire_scenes import CASES
 from daastar.rl.envs.scenes import GENERATORS
 from daastar.rl.evaluation import SHARES, agent_pilot, fly, fly_planner, one_thread, summarise
 from daastar.rl.settings import parse_yaml
@@ -53,7 +54,11 @@ def main(argv: list[str]) -> int:
     score.add_argument("--seed", type=int, default=0, metavar="N")
     score.add_argument("--no-shield", action="store_true")
     score.add_argument(
-        "--beside", nargs="+", default=[], metavar="PLANNER", help="also fly these alone: exact, slices"
+        "--beside",
+        nargs="+",
+        default=[],
+        metavar="PLANNER",
+        help="also fly these alone: exact; slices in a city; rrt or yardstick to a fire; tour to harvest",
     )
     score.add_argument("--json", type=Path, metavar="FILE")
     score.add_argument(
@@ -73,10 +78,11 @@ def main(argv: list[str]) -> int:
 def _add_scene_options(parser: Parser) -> None:
     parser.add_argument(
         "--world",
-        type=lambda name: name if name in GENERATORS else str(Path(name).absolute()),
+        type=lambda name: name if name in (*GENERATORS, *CASES) else str(Path(name).absolute()),
         metavar="FILE",
         help="a GeoTIFF or PNG of heights, GeoJSON, YAML boxes, a .3dmap, or a .npy occupancy (Z, H, W) "
-        "that is 1 where blocked; or city or forest",
+        "that is 1 where blocked; or city or forest. Firefighting also has case1 and case2. "
+        "Harvesting takes an image that is red for no-fly, green for buildings and blue for landing",
     )
     parser.add_argument(
         "--window",
@@ -89,7 +95,13 @@ def _add_scene_options(parser: Parser) -> None:
     for name in ("--layer-height", "--cell-size", "--height-scale"):
         parser.add_argument(name, type=float, metavar="METRES")
     for name in ("--start", "--goal"):
-        parser.add_argument(name, type=int, nargs=3, metavar=("Z", "R", "C"))
+        parser.add_argument(
+            name, type=number, nargs="+", metavar="N", help="Z R C in cells; for harvesting, R C"
+        )
+
+
+def number(text: str) -> float:
+    return int(float(text)) if float(text).is_integer() else float(text)
 
 
 def _overrides(options: Namespace, others: Sequence[str]) -> dict[str, Any]:
@@ -128,8 +140,9 @@ def _evaluate(options: Namespace, overrides: dict[str, Any]) -> None:
         own = summarise(fly(env, agent_pilot(saved.agent_for(env)), *scenarios))
         beside = {name: summarise(fly_planner(config, name, *scenarios)) for name in options.beside}
     rows = [(options.checkpoint, own), *((f"{name} planner alone", row) for name, row in beside.items())]
-    cells = [["Pilot", *own], *([name, *map(_figure, row, row.values())] for name, row in rows)]
-    _show([(f"The shield is {'off' if options.no_shield else 'on'}", cells)])
+    cells = [["Pilot", *own], *([name, *(_figure(key, row.get(key)) for key in own)] for name, row in rows)]
+    world = getattr(config.env, "world", config.id)
+    _show([(f"In {world}, with the shield {'off' if options.no_shield else 'on'}", cells)])
     if options.json:
         flat = own | {f"{name}_{key}": value for name, row in beside.items() for key, value in row.items()}
         write_text(options.json, json.dumps(flat, indent=1) + "\n")
@@ -154,7 +167,7 @@ def _study(options: Namespace, overrides: dict[str, Any]) -> None:
         rule = ["---", *["--:"] * (len(header) - 1)]
         markdown += [*("| " + " | ".join(line) + " |" for line in (header, rule, *lines)), ""]
     write_text(options.out / "table.md", "\n".join(markdown))
-    draw_curves(logs, list(logs[jobs[0].row][0])[1:4], options.out / runs.CURVES)
+    draw_curves(logs, list(logs[jobs[0].row][0])[1:4], options.out / runs.CURVES, study.curves_by)
 
 
 @contextmanager
@@ -199,7 +212,7 @@ def _show(tables: Sequence[tuple[str, Cells]]) -> None:
     console = Console()
     console.width = max(console.width, 200)  # Better a long line than a figure cut short.
     for title, (header, *lines) in tables:
-        drawn = Table(*header, title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+        drawn = Table(*header, title=Text(title), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
         for column in drawn.columns[1:]:
             column.justify = "right"
         for line in lines:

@@ -16,6 +16,7 @@ from daastar.rl.agents.base import Agent, AgentSettings
 from daastar.rl.agents.value import ValueAgent, ValueSettings
 from daastar.rl.envs import simulation_named
 from daastar.rl.envs.interfaces import BatchEnv, SingleEnv
+from daastar.rl.envs.mission import Mission
 from daastar.rl.envs.simulation import EnvSettings
 from daastar.rl.guidance.wrappers import Advice, Shaping, Shield, Teacher
 from daastar.rl.settings import check_range, flattened, read_mapping, typed
@@ -90,6 +91,8 @@ class Config:
         config = Config(name, *map(typed, kinds, sections.values(), SECTIONS))  # type: ignore[arg-type]
         if missing := config.agent.hints() - set(config.env.hints):
             raise InputError(f"this agent needs env.hints to list {' and '.join(sorted(missing))}")
+        if issubclass(simulation, Mission):
+            simulation.check_planner(config.guidance.planner)
         return config
 
     def as_dict(self) -> dict[str, dict[str, Any]]:
@@ -112,6 +115,9 @@ class Config:
         guidance = self.guidance
         if not (guidance.shaping or guidance.advice or guidance.shield or self._taught):
             return BatchEnv(self.id, self.env, self.training.envs)
+        if issubclass(simulation_named(self.id), Mission) and not (guidance.shaping or guidance.advice):
+            hints = ("teacher",) * self._taught + ("action_mask",) * guidance.shield
+            return BatchEnv(self.id, replace(self.env, hints=(*self.env.hints, *hints)), self.training.envs)
         return SyncVectorEnv([self._guided_env] * self.training.envs)
 
     def flying_env(self, shield: bool, **changes: Any) -> gymnasium.Env:
@@ -127,7 +133,8 @@ class Config:
         if isinstance(self.agent, ActorCriticSettings):
             return ActorCritic(self.agent, inputs, actions, rng)
         assert isinstance(self.agent, ValueSettings)
-        return ValueAgent(self.agent, inputs, actions, rng, env.get_wrapper_attr("simulation").maps)
+        simulation = env.get_wrapper_attr("simulation")
+        return ValueAgent(self.agent, inputs, actions, rng, simulation.maps, simulation.items)
 
     @property
     def _taught(self) -> bool:
@@ -153,4 +160,4 @@ class Config:
 
 
 def _plain(value: Any) -> Any:
-    return list(value) if isinstance(value, tuple) else value
+    return list(map(_plain, value)) if isinstance(value, tuple) else value

@@ -40,7 +40,7 @@ def agent_pilot(agent: Agent, noise: float = 0) -> Pilot:
 def fly(env: gymnasium.Env, pilot: Pilot, episodes: int = 1, seed: int = 0) -> list[Report]:
     """A report of each episode. The same seed gives every pilot the same scenarios."""
     simulation, reports = env.get_wrapper_attr("simulation"), []
-    for own_seed in np.random.default_rng(seed).integers(2**63, size=episodes).tolist():
+    for own_seed in _seeds(episodes, seed):
         (observation, info), steps, over = env.reset(seed=own_seed), 0, False
         while not over:
             observation, _, terminated, truncated, info = env.step(pilot(observation, info, not steps))
@@ -54,6 +54,12 @@ def fly(env: gymnasium.Env, pilot: Pilot, episodes: int = 1, seed: int = 0) -> l
 def fly_planner(config: Config, planner: str, episodes: int, seed: int = 0) -> list[Report]:
     """The planner alone, which plans again as it senses more."""
     env: Any = config.flying_env(shield=False).unwrapped
+    if baseline := env.simulation.BASELINES.get(planner):
+        reports = []
+        for own_seed in _seeds(episodes, seed):
+            env.reset(seed=own_seed)
+            reports.append(baseline(env.simulation, env.np_random))
+        return reports
     guide = env.guide(planner)
 
     def pilot(observation: np.ndarray, info: dict[str, Any], first: bool) -> Any:
@@ -61,6 +67,10 @@ def fly_planner(config: Config, planner: str, episodes: int, seed: int = 0) -> l
         return guide.action()
 
     return fly(env, pilot, episodes, seed)
+
+
+def _seeds(episodes: int, seed: int) -> list[int]:
+    return np.random.default_rng(seed).integers(2**63, size=episodes).tolist()
 
 
 def summarise(reports: Sequence[Report]) -> Summary:

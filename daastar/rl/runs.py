@@ -2,9 +2,8 @@
 
 import json
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import yaml
@@ -17,6 +16,7 @@ from daastar.rl.config import Config
 from daastar.rl.evaluation import Summary, agent_pilot, fly, one_thread, summarise
 from daastar.rl.settings import flattened
 from daastar.rl.storage import WEIGHTS, SavedAgent
+from daastar.rl.tables import write_csv
 from daastar.rl.training import VALIDATION_SEED, Trainer
 
 CONFIG, LAST, SUMMARY = "config.yaml", "last.safetensors", "summary.json"
@@ -108,12 +108,7 @@ def _write_results(trainer: Trainer, folder: Path) -> SavedAgent:
         trainer.progress.evaluations,
     )
     saved.save()
-    _write_csv(folder / EPISODES, trainer.columns, trainer.progress.history)
+    write_csv(folder / EPISODES, trainer.columns, trainer.progress.history)
     if evaluations:
-        _write_csv(folder / EVALUATIONS, list(evaluations[0]), (one.values() for one in evaluations))
+        write_csv(folder / EVALUATIONS, list(evaluations[0]), (one.values() for one in evaluations))
     return saved
-
-
-def _write_csv(file: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    lines = (",".join("" if x is None else f"{x:.10g}" for x in row) for row in rows)
-    write_text(file, "\n".join([",".join(header), *lines, ""]))

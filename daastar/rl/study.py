@@ -3,11 +3,11 @@
 import math
 import re
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from daastar.errors import InputError
 from daastar.files import file_or_shipped
@@ -49,6 +49,14 @@ class Median(NamedTuple):
         return "-" if bound is None else f"{bound}{self.value / other.value:.2f}x"
 
 
+def mean_and_range(values: Iterable[Any]) -> str:
+    """Of those values that are numbers."""
+    if not (numbers := [x for x in values if isinstance(x, int | float) and not math.isnan(x)]):
+        return "-"
+    mean, least, most = (f"{x:,.1f}" for x in (statistics.mean(numbers), min(numbers), max(numbers)))
+    return mean if least == most else f"{mean} ({least} to {most})"
+
+
 @dataclass(frozen=True)
 class Study:
     """What a file in configs/rl/studies holds. Overrides have dotted names, and `config` names the base."""
@@ -59,6 +67,8 @@ class Study:
     routes: tuple[dict[str, Value], ...] = ()  # Each row is run on each of these, and its figures are pooled.
     ratios: tuple[tuple[str, str], ...] = ()  # pairs of rows: the first's costs over the second's
     noisy_flights: int = 0  # of each agent that arrives, with its final exploration noise
+    figures: tuple[str, ...] = ()  # of the summaries, to tabulate
+    curves_by: Literal["episodes", "env_steps"] = "episodes"
 
     def __post_init__(self) -> None:
         for name in self.rows:
@@ -98,8 +108,8 @@ class Study:
             "Most episodes",
             "Arrived",
             "First arrival",
-            "Excess energy",
         ]
+        header += ["Excess energy"] * (energies := "excess_energy" in summaries[0])
         costs = [header + ["Clean under noise"] * bool(self.noisy_flights)]
         medians = {}
         for row, runs in rows.items():
@@ -116,7 +126,8 @@ class Study:
                 seconds.text(1),
                 f"{max(one['episodes'] for one in own):,}",
             ]
-            cells += [str(len(arrived)), first.text(0), f"{statistics.mean(excess):.1f}%" if excess else "-"]
+            cells += [str(len(arrived)), first.text(0)]
+            cells += [f"{statistics.mean(excess):.1f}%" if excess else "-"] * energies
             if self.noisy_flights:
                 clean = [flight for job, _ in arrived for flight in self._noisy_flights(job)]
                 cells.append(f"{statistics.mean(clean):.1%}" if clean else "-")
@@ -126,6 +137,12 @@ class Study:
             if slow in rows and quick in rows:
                 ratios.append([f"{slow} over {quick}", *map(Median.over, medians[slow], medians[quick])])
         tables = [("Medians up to convergence", costs)]
+        if self.figures:
+            lines = [
+                [row, *(mean_and_range(one.get(name) for _, one in runs) for name in self.figures)]
+                for row, runs in rows.items()
+            ]
+            tables.append(("Means, from the least to the most", [["Agent", *self.figures], *lines]))
         return [*tables, ("Ratios of the medians", ratios)] if len(ratios) > 1 else tables
 
     def _noisy_flights(self, job: Job) -> list[bool]:

@@ -8,27 +8,31 @@ from matplotlib.figure import Figure
 
 from daastar.files import written_whole
 
-SMOOTHING = 20  # A point is the mean over up to this many episodes.
+SMOOTHING, SHARE = 20, 25  # A point is the mean over this many episodes, or over this part of a long run.
 
 Log = Mapping[str, np.ndarray]
 
 
-def draw_curves(runs: Mapping[str, Sequence[Log]], measures: Sequence[str], path: Path) -> None:
-    """A panel for each measure, against training episodes. The runs under one name share a colour."""
+def draw_curves(
+    runs: Mapping[str, Sequence[Log]], measures: Sequence[str], path: Path, by: str = "episodes"
+) -> None:
+    """A panel for each measure, against episodes or a column. The runs under one name share a colour."""
     figure = Figure(figsize=(4 * len(measures) + 2 * (len(runs) > 1), 3.4), layout="constrained")
     for axes, measure in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
-        axes.set(xlabel="training episodes", title=measure)
+        axes.set(xlabel=f"training {by.removeprefix('env_')}", title=measure)
         for number, (name, logs) in enumerate(runs.items()):
             for log in logs:
                 sums, counts = np.cumsum([0, *log[measure]]), np.arange(1, len(log[measure]) + 1)
-                spans = np.minimum(counts, SMOOTHING)
+                spans = np.minimum(counts, max(SMOOTHING, len(counts) // SHARE))
                 label = name.replace("$", r"\$") if log is logs[0] and measure == measures[0] else None
                 style = {
                     "color": f"C{number % 10}",
                     "linestyle": ("-", "--", ":")[number // 10 % 3],
                     "linewidth": 1,
                 }
-                axes.plot(counts, (sums[counts] - sums[counts - spans]) / spans, label=label, **style)
+                axes.plot(
+                    log.get(by, counts), (sums[counts] - sums[counts - spans]) / spans, label=label, **style
+                )
     if len(runs) > 1:
         figure.legend(loc="outside right upper", fontsize="x-small")
     with written_whole(path) as scratch:

@@ -1,4 +1,4 @@
-"""Worlds made of boxes, from Python or a YAML file."""
+"""Worlds made of boxes, from Python or a YAML file; and any world as boxes."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +9,7 @@ import yaml
 
 from daastar.errors import InputError
 from daastar.maps.text import read_text
+from daastar.search.compiled import kernel
 from daastar.world.frame import SLIVER, Frame, cells_over, check_world_size
 from daastar.world.voxels import LONGEST, World, check_metres
 
@@ -80,3 +81,38 @@ def _corners(box: Any, name: str) -> np.ndarray:
     except (TypeError, ValueError, KeyError, IndexError, OverflowError):
         pass
     raise InputError(f"{name} must be two corners in metres: [[z, row, col], [z, row, col]]")
+
+
+def to_boxes(world: World, most: int) -> np.ndarray:
+    """(n, 2, 3): the corners in metres of boxes that cover the blocked voxels exactly. They may overlap."""
+    boxes = _cover(world.occupancy, most + 1)
+    if len(boxes) > most:
+        raise InputError(f"the world's obstacles make over {most:,} boxes; take a window or larger cells")
+    return boxes * np.array(world.cell_size)
+
+
+@kernel
+def _cover(occupancy: np.ndarray, most: int) -> np.ndarray:
+    """Each voxel that no box holds yet grows into one, as far as it can."""
+    left, boxes, count = occupancy.copy(), np.empty((most, 2, 3), np.int64), 0
+    for voxel in np.ndindex(occupancy.shape):
+        if not left[voxel] or count == most:
+            continue
+        box, count = boxes[count], count + 1
+        for axis in range(3):
+            box[0, axis], box[1, axis] = voxel[axis], voxel[axis] + 1
+        for axis in range(3):
+            for side, way, edge in ((0, -1, 0), (1, 1, occupancy.shape[axis])):
+                while box[side, axis] != edge:
+                    slab = box.copy()
+                    slab[side, axis], slab[1 - side, axis] = box[side, axis] + way, box[side, axis]
+                    if not _part(occupancy, slab).all():
+                        break
+                    box[side, axis] += way
+        _part(left, box)[:] = False
+    return boxes[:count]
+
+
+@kernel
+def _part(volume: np.ndarray, box: np.ndarray) -> np.ndarray:
+    return volume[box[0, 0] : box[1, 0], box[0, 1] : box[1, 1], box[0, 2] : box[1, 2]]

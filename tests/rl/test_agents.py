@@ -7,6 +7,7 @@ import torch
 from daastar.rl.agents.actor_critic import MAX_SPREAD, SATURATION_COST, ActorCritic, ActorCriticSettings
 from daastar.rl.agents.convolutions import Convolutional
 from daastar.rl.agents.networks import Adam, Dense
+from daastar.rl.agents.pooling import Pooling
 from daastar.rl.agents.value import ValueAgent, ValueSettings
 from daastar.rl.replay import LEAST_PRIORITY, Replay
 
@@ -55,6 +56,33 @@ def test_dense_layers_and_adam_match_torch():
         theirs.step()
         ours.step(0.01, count)
     np.testing.assert_allclose(network.weights, weights.detach(), atol=1e-4)
+
+
+def test_the_pooling_network_has_the_right_gradient_and_ignores_order_and_unused_rows():
+    network = Pooling([2 + 4 * 3 + 1, 5, 2], (4, 3), 1, width=6, rounds=3, rng=seeded())
+    inputs, slope = normal(3, 15), normal(3, 2, seed=1)
+    inputs[0, 8], inputs[1, 11] = 0, 0
+    other = inputs[:, [0, 1, 5, 6, 7, 2, 3, 4, *range(8, 15)]].copy()
+    other[0, 9] = 99
+    np.testing.assert_allclose(network(other), network(inputs), atol=1e-6)
+    network.backward(slope)
+    parts = [
+        (network._context, [3, 6, 6]),
+        (network._embedding, [3, 6]),
+        *((p, [6] * 3) for p in network._rounds),
+    ]
+    parts += [*((part, [6, 6]) for part in network._messages), (network._head, [6, 5, 2])]
+    weights, (context, embed, *rounds, first, second, head) = zip(
+        *(twin(*part) for part in parts), strict=True
+    )
+    for row, own_slope in zip(torch.tensor(inputs), torch.tensor(slope), strict=True):
+        items = row[2:14].view(4, 3)
+        states = embed(items[items[:, 0] != 0]) + context(row[[0, 1, 14]])
+        states = states + rounds[0](states)
+        for message, layers in zip((first, second), rounds[1:], strict=True):
+            states = states + layers(states + message(states.amax(0)))
+        (head(states.amax(0)) @ own_slope).backward()
+    np.testing.assert_allclose(network.gradient, torch.cat([part.grad for part in weights]), atol=1e-5)
 
 
 def test_the_convolutional_network_learns_through_its_flat_weights():

@@ -195,7 +195,15 @@ def test_the_manuals_example_learns_the_shortest_path():
     assert steps[-1][2]
 
 
-@pytest.mark.parametrize(("name", "algorithm"), [("UrbanGrid-v0", "DQN"), ("UrbanFlight-v0", "DDPG")])
+@pytest.mark.parametrize(
+    ("name", "algorithm"),
+    [
+        ("UrbanGrid-v0", "DQN"),
+        ("UrbanFlight-v0", "DDPG"),
+        ("Firefighting-v0", "DQN"),
+        ("DataHarvest-v0", "DQN"),
+    ],
+)
 def test_the_environments_train_under_stable_baselines(name, algorithm):
     options = {"buffer_size": 200, "learning_starts": 20, "batch_size": 8, "policy_kwargs": {"net_arch": [8]}}
     model = getattr(stable_baselines3, algorithm)("MlpPolicy", gymnasium.make(name), device="cpu", **options)

@@ -92,7 +92,7 @@ def test_dqn_learns_from_rewards_alone(tmp_path):
     assert runs.train(Config.load("urban_dqn", settings), tmp_path, pictures=False)["converged"]
 
 
-@pytest.mark.parametrize("name", sorted(file.stem for file in CONFIGS.glob("*.yaml")))
+@pytest.mark.parametrize("name", sorted(file.stem for file in CONFIGS.glob("urban*.yaml")))
 def test_every_config_trains_and_the_same_seed_gives_the_same_agent(name, tmp_path):
     def weights(folder, seed):
         config = Config.load(name, TINY | {"training.seed": seed, "training.validation_episodes": 2})

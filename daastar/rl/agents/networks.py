@@ -40,12 +40,16 @@ class Dense:
 
     def __init__(self, sizes: Sequence[int], rng: np.random.Generator, gain: float = 1) -> None:
         self._shapes = dense_shapes(sizes)
-        self.weights, self.gradient = np.zeros((2, sum(map(math.prod, self._shapes))), np.float32)
-        self._layers, self._slopes = self._split(self.weights), self._split(self.gradient)
+        self.keep_in(*np.zeros((2, sum(map(math.prod, self._shapes))), np.float32))
         self._inputs: list[np.ndarray] = []
         for matrix, bias in self._layers:
             scale = len(matrix) ** -0.5 * (gain if matrix is self._layers[-1][0] else 1)
             matrix[:], bias[:] = (rng.uniform(-scale, scale, part.shape) for part in (matrix, bias))
+
+    def keep_in(self, weights: np.ndarray, gradient: np.ndarray) -> None:
+        """Use these arrays, which may be parts of a larger network's."""
+        self.weights, self.gradient = weights, gradient
+        self._layers, self._slopes = self._split(weights), self._split(gradient)
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         self._inputs = []

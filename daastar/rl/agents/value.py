@@ -1,5 +1,6 @@
 """The value learner: DQN, double DQN, prioritised and combined replay, B-APFDQN's prior, and imitation."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 from daastar.errors import InputError
 from daastar.rl.agents.base import MAX_LAYERS, Agent, AgentSettings
 from daastar.rl.agents.networks import Dense, Network
+from daastar.rl.agents.pooling import Pooling
 from daastar.rl.replay import Arrays, Replay
 from daastar.rl.settings import check_range
 
@@ -28,6 +30,8 @@ class ValueSettings(AgentSettings):
     regret_weight: float = 0.0  # makes imitation shun a dear mistake more than a cheap one
     convolutions: tuple[int, ...] = ()  # channels of the layers that the observation's maps pass first
     kernel_size: int = 5
+    item_width: int = 0  # With one, each row of the observation's list passes the same layers of this width.
+    item_rounds: int = 3  # how often
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -36,6 +40,10 @@ class ValueSettings(AgentSettings):
         check_range(self, "temperature", 1e-6)
         check_range(self, "convolutions", 1, 128)
         check_range(self, "kernel_size", 1, 9)
+        check_range(self, "item_width", 0, 512)
+        check_range(self, "item_rounds", 1, MAX_LAYERS)
+        if self.item_width and self.convolutions:
+            raise InputError("a network has item_width or convolutions, not both")
         if len(self.convolutions) > MAX_LAYERS:
             raise InputError(f"convolutions has over {MAX_LAYERS} layers")
 
@@ -55,6 +63,7 @@ class ValueAgent(Agent):
         actions: int,
         rng: np.random.Generator,
         maps: tuple[tuple[int, int, int], ...] = (),
+        items: tuple[int, int] = (0, 0),
     ) -> None:
         super().__init__(
             settings, Replay(settings.capacity, settings.priority_exponent, settings.combined), rng
@@ -62,6 +71,9 @@ class ValueAgent(Agent):
 
         def network() -> Network:
             sizes = [inputs, *settings.hidden, actions]
+            if settings.item_width:
+                after = sum(map(math.prod, maps))
+                return Pooling(sizes, items, after, settings.item_width, settings.item_rounds, rng)
             if not settings.convolutions:
                 return Dense(sizes, rng)
             from daastar.rl.agents.convolutions import Convolutional  # It loads torch.

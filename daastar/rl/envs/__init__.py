@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 SIMULATIONS = {
     "UrbanGrid-v0": "daastar.rl.envs.urban:UrbanGrid",
     "UrbanFlight-v0": "daastar.rl.envs.urban:UrbanFlight",
+    "Firefighting-v0": "daastar.rl.envs.firefighting:Firefighting",
+    "DataHarvest-v0": "daastar.rl.envs.harvest:DataHarvest",
 }
 
 

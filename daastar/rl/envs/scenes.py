@@ -20,6 +20,7 @@ GENERATORS: dict[str, Callable[..., World]] = {"city": city, "forest": forest}
 SPLITS = "train", "validation", "test"
 READING = "window", "layers", "layer_height", "cell_size", "height_scale"  # the options of `load_world`
 REGION_TRIES = 8
+TEST_WORLDS = 100  # A mission's evaluation generates no more, so that it starts quickly.
 
 
 class Airspace:
@@ -61,18 +62,39 @@ class Airspace:
 
 
 @dataclass(frozen=True)
-class SceneSettings(EnvSettings):
-    world: str = "city"  # city, forest or a world's file; from Python also a `World` or an occupancy
+class WorldSettings(EnvSettings):
+    world: str = "city"  # a generator's name or a file; from Python also the world itself
     shape: tuple[int, int, int] | None = None  # of a generated world
     world_seed: int = 0
     worlds: int = 1  # how many to generate; each episode draws one
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range(self, "worlds", 1, 4096)
+        check_range(self, "world_seed", 0)
+
+    @property
+    def generated(self) -> bool:
+        return isinstance(self.world, str) and self.world in GENERATORS
+
+    @property
+    def seeds(self) -> list[Any]:
+        """Of the generated worlds. If there are several, each split has its own."""
+        if self.worlds == 1:
+            return [self.world_seed]
+        return [(self.world_seed, 1 + SPLITS.index(self.split), 1 + n) for n in range(self.worlds)]
+
+
+@dataclass(frozen=True)
+class RouteSettings(WorldSettings):
+    """A flight from a start to a goal in a 3D world."""
+
     # How a file is read: see `load_world`.
     window: tuple[int, int, int, int] | None = None
     layers: int | None = None
     layer_height: float | None = None
     cell_size: float | None = None
     height_scale: float | None = None
-    # With `fixed` endpoints, a start or goal that is not given is a corner of the cruise layer.
     endpoints: Literal["fixed", "random"] = "fixed"
     start: tuple[int, int, int] | None = None
     goal: tuple[int, int, int] | None = None
@@ -81,19 +103,42 @@ class SceneSettings(EnvSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_range(self, "worlds", 1, 4096)
         check_range(self, "keep_goal", 0, 1)
-        check_range(self, "world_seed highest", 0)
-        if self.endpoints == "random" and (self.start is None) != (self.goal is None):
-            raise InputError("give both start and goal, or neither for random endpoints")
-        if self.generated and (given := [name for name in READING if getattr(self, name) is not None]):
+        check_range(self, "highest", 0)
+        if self.built_in and (given := [name for name in READING if getattr(self, name) is not None]):
             raise InputError(
                 f"{given[0]} says how to read a world's file, but the world is a generated {self.world}"
             )
 
     @property
-    def generated(self) -> bool:
-        return isinstance(self.world, str) and self.world in GENERATORS
+    def built_in(self) -> bool:
+        return self.generated
+
+    def for_evaluation(self, given: dict[str, Any]) -> dict[str, Any]:
+        changes: dict[str, Any] = {"split": "test"}
+        if given.get("endpoints") != "fixed":
+            changes |= {"endpoints": "random", "start": None, "goal": None, "highest": None}
+        return changes | (dict.fromkeys(READING) if "world" in given else {})
+
+    def keeps_goal(self, rng: np.random.Generator) -> bool:
+        return bool(self.keep_goal) and self.split == "train" and rng.random() < self.keep_goal
+
+    def own_world(self) -> World:
+        """The file's, or the one given from Python."""
+        source: Any = self.world
+        if isinstance(source, str | Path):
+            return load_world(source, **{name: getattr(self, name) for name in READING})
+        return source if isinstance(source, World) else World(source)
+
+
+@dataclass(frozen=True)
+class SceneSettings(RouteSettings):
+    """With `fixed` endpoints, a start or goal that is not given is a corner of the cruise layer."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.endpoints == "random" and (self.start is None) != (self.goal is None):
+            raise InputError("give both start and goal, or neither for random endpoints")
 
     @property
     def drawn(self) -> bool:
@@ -103,23 +148,12 @@ class SceneSettings(EnvSettings):
     def fixed(self) -> bool:
         return not self.drawn and len(self.airspace.maps) == 1
 
-    def for_evaluation(self, given: dict[str, Any]) -> dict[str, Any]:
-        changes: dict[str, Any] = {"split": "test"}
-        if given.get("endpoints") != "fixed":
-            changes |= {"endpoints": "random", "start": None, "goal": None, "highest": None}
-        return changes | (dict.fromkeys(READING) if "world" in given else {})
-
     def fingerprint(self) -> str:
         return "generated" if self.generated else f"{zlib.crc32(self.airspace.free.data):08x}"
 
     @cached_property
     def airspace(self) -> Airspace:
-        source: Any = self.world
-        if self.generated:
-            return Airspace(self._generate())
-        if isinstance(source, str | Path):
-            return Airspace([load_world(source, **{name: getattr(self, name) for name in READING})])
-        return Airspace([source if isinstance(source, World) else World(source)])
+        return Airspace(self._generate() if self.generated else [self.own_world()])
 
     @cached_property
     def routes(self) -> list[np.ndarray]:
@@ -154,7 +188,7 @@ class SceneSettings(EnvSettings):
         if not self.drawn:
             return world, self.routes[world][0], self.routes[world][-1]
         goal = self.airspace.draw_cell(world, self.highest, rng)
-        if last and self.keep_goal and self.split == "train" and rng.random() < self.keep_goal:
+        if last and self.keeps_goal(rng):
             world, goal = last
         start = goal
         while start == goal:
@@ -163,9 +197,7 @@ class SceneSettings(EnvSettings):
 
     def _generate(self) -> list[World]:
         generate, shape = GENERATORS[self.world], {} if self.shape is None else {"shape": self.shape}
-        if self.worlds == 1:
-            return [generate(seed=self.world_seed, **shape)]
-        seeds = [(self.world_seed, 1 + SPLITS.index(self.split), 1 + n) for n in range(self.worlds)]
+        seeds = self.seeds
         first = generate(seed=seeds[0], **shape)
         if self.worlds * first.occupancy.size > MAX_CELLS:
             raise InputError(

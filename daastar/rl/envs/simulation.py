@@ -1,6 +1,7 @@
 """What an environment supplies to the Gymnasium interfaces, the training loop and the evaluation."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -8,10 +9,18 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from gymnasium import spaces
 
+from daastar.errors import InputError
 from daastar.rl.guidance.guide import Guide
 from daastar.rl.settings import check_choices, check_range
 
 MAX_STEPS = 10**6
+TOLERANCE = 1.1  # A flight within this factor of the least cost has solved its problem.
+MAX_POSITIONS = 2**27  # that the UAVs of a vector remember between them
+
+
+def check_parts(observe: Collection[str] | None, parts: Collection[str]) -> None:
+    if observe is not None and not (observe and set(observe) <= set(parts)):
+        raise InputError(f"observe must list some of {', '.join(parts)}, not {observe!r}")
 
 
 @dataclass(frozen=True)
@@ -42,7 +51,7 @@ class EnvSettings(ABC):
 
 
 class Simulation(ABC):
-    """The dynamics of `count` independent UAVs. Observations are flat float32, and end in `maps`."""
+    """The dynamics of `count` independent UAVs. Flat float32 observations end in `items` and `maps`."""
 
     Settings: ClassVar[type[EnvSettings]]
     continuous: ClassVar[bool] = False  # whether actions are a box from -1 to 1
@@ -50,7 +59,10 @@ class Simulation(ABC):
     TALLIES: ClassVar[tuple[str, ...]]
     observation_space: spaces.Box
     action_space: spaces.Box | spaces.Discrete
+    items: tuple[int, int] = (0, 0)  # the rows and columns of a list. A row that begins with 0 is unused.
     maps: tuple[tuple[int, int, int], ...] = ()
+    # Planners that draw a whole route, off the actions. Each reports on the episode just begun.
+    BASELINES: ClassVar[dict[str, Callable[[Any, np.random.Generator], dict[str, float]]]] = {}
     max_steps: int
 
     def __init__(self, settings: Any, count: int) -> None:
@@ -74,6 +86,20 @@ class Simulation(ABC):
     def hints(self) -> dict[str, np.ndarray]:
         """The entries of the info that `settings.hints` names."""
         return {}
+
+    def _new_log(self, columns: int, dtype: Any) -> np.ndarray:
+        """For each UAV, a row for the start and for each step."""
+        if self.count * self.max_steps > MAX_POSITIONS:
+            raise InputError(
+                f"{self.count:,} episodes of {self.max_steps:,} steps are over the limit of {MAX_POSITIONS:,}"
+            )
+        return np.zeros((self.count, self.max_steps + 1, columns), dtype)
+
+    def _lay_out(self, sizes: dict[str, int], shown: Collection[str], bound: float = 1) -> np.ndarray:
+        """Sets the observation space. Returns where each part starts (-1 if not shown), then the end."""
+        used = np.array([size * (name in shown) for name, size in sizes.items()])
+        self.observation_space = spaces.Box(-bound, bound, (int(used.sum()),), np.float32)
+        return np.append(np.where(used, used.cumsum() - used, -1), used.sum())
 
     @abstractmethod
     def _begin(self, uav: int, rng: np.random.Generator) -> None: ...

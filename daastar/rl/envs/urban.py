@@ -12,22 +12,20 @@ import numpy as np
 from gymnasium import spaces
 
 from daastar.errors import InputError
-from daastar.files import write_text
 from daastar.rl.envs import urban_senses as senses
 from daastar.rl.envs.scenes import SceneSettings
-from daastar.rl.envs.simulation import MAX_STEPS, Simulation
+from daastar.rl.envs.simulation import MAX_STEPS, TOLERANCE, Simulation, check_parts
 from daastar.rl.envs.urban_dynamics import REWARDS, TALLIES, Fleet, Rotor, Rules, advance, steered
 from daastar.rl.geometry import b_spline, taut
 from daastar.rl.guidance.fields import Moves, descend, exact_field
 from daastar.rl.guidance.guide import Guide, Steering
 from daastar.rl.settings import check_range
+from daastar.rl.tables import write_csv
 from daastar.search.grid import NO_COSTS, Grid
 from daastar.world import check_beta, energy
 
 HINTS = {"potential": senses.potentials, "visits": senses.visits}
 PAPER_STEPS = 1000
-MAX_POSITIONS = 2**27  # that the UAVs of a vector remember between them
-TOLERANCE = 1.1  # A flight within this factor of the least energy has solved its problem.
 
 
 @dataclass(frozen=True)
@@ -55,8 +53,7 @@ class UrbanSettings(SceneSettings):
         check_range(self, "sensing", 2, 10**4)
         if self.square % 2 == 0:
             raise InputError(f"square must be odd, so that it has a middle cell, not {self.square}")
-        if self.observe is not None and not (self.observe and set(self.observe) <= set(senses.PARTS)):
-            raise InputError(f"observe must list some of {', '.join(senses.PARTS)}, not {self.observe!r}")
+        check_parts(self.observe, senses.PARTS)
         if not set(self.hints) <= set(HINTS):
             raise InputError(f"hints must list some of {', '.join(HINTS)}, not {self.hints!r}")
         if not all(name in Rotor._fields and 0 < value < math.inf for name, value in self.rotor.items()):
@@ -102,16 +99,12 @@ class Urban(Simulation):
         self.max_steps = settings.max_steps or min(
             max(PAPER_STEPS, math.ceil(4 * moves / self._pace())), MAX_STEPS
         )
-        if count * self.max_steps > MAX_POSITIONS:
-            raise InputError(
-                f"{count:,} episodes of {self.max_steps:,} steps are over the limit of {MAX_POSITIONS:,}"
-            )
         self.fleet = Fleet(
             airspace.free,
             settings.weights,
             np.zeros(count, np.int64),
             np.zeros((count, 3)),
-            np.zeros((count, self.max_steps + 1, 3)),
+            self._new_log(3, float),
             self.steps,
             np.zeros((count, 3)),
         )
@@ -136,8 +129,7 @@ class Urban(Simulation):
 
         side, shown = 2 * int(settings.view) + 1, settings.observe or self.PAPER_OBSERVATION
         whole = senses.VECTORS | {name: channels * side**2 for name, channels in senses.MAPS.items()}
-        sizes = np.array([whole[name] * (name in shown) for name in senses.PARTS])
-        starts = np.append(np.where(sizes, sizes.cumsum() - sizes, -1), sizes.sum())
+        starts = self._lay_out({name: whole[name] for name in senses.PARTS}, shown)
         self._senses = (
             self._constants[0],
             starts,
@@ -146,7 +138,6 @@ class Urban(Simulation):
             bool(settings.facing),
             self._frames,
         )
-        self.observation_space = spaces.Box(-1, 1, (int(starts[-1]),), np.float32)
         if channels := sum(senses.MAPS.get(name, 0) for name in set(shown)):
             self.maps = ((channels, side, side),)
 
@@ -234,10 +225,8 @@ class Urban(Simulation):
         free, flown, cell_size = self.true_map(uav), self.path(uav), self.airspace.cell_size
         smoothed = b_spline(free, taut(free, flown, energy.LEVEL, energy.VERTICAL)[0])
         for name, route in (("route", flown), ("smoothed", smoothed)):
-            rows = (
-                ",".join(f"{x:.6g}" for x in row) for row in np.hstack([route, (route + 0.5) * cell_size])
-            )
-            write_text(folder / f"{name}.csv", "\n".join(["z,row,col,z_m,row_m,col_m", *rows, ""]))
+            rows = np.hstack([route, (route + 0.5) * cell_size])
+            write_csv(folder / f"{name}.csv", ["z", "row", "col", "z_m", "row_m", "col_m"], rows, 6)
         draw_flight(~free, cell_size, [smoothed, flown], self._endpoints(uav)[1], folder / "flight.png")
 
     def _endpoints(self, uav: int) -> list[tuple[int, ...]]:

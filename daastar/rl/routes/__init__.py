@@ -1,0 +1,1 @@
+"""Routes of straight legs among box buildings. Points are metres along (z, row, col)."""
