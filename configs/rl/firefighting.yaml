@@ -2,7 +2,7 @@
 env:
   id: Firefighting-v0
   world: city
-  worlds: 300
+  worlds: 600
   endpoints: random
   keep_goal: 0.85
   observe: [bearing, last_action, ranges, trail, boxes]
@@ -26,7 +26,7 @@ agent:
 training:
   envs: 64
   updates_per_step: 0.012
-  evaluate_every: 1000000
+  evaluate_every: 2250000
   validation_episodes: 400
   max_episodes: 1000000
-  max_steps: 2000000
+  max_steps: 4500000

@@ -18,7 +18,8 @@ POSITION, GOAL, BUILDINGS, TIME, BEARING, LAST_ACTION, RANGES, TRAIL, BOXES = ra
 BOX_COLUMNS = 26
 NEAR, MIDDLE, FAR = 2, 10, 40  # steps; the scales of offsets
 SIGHT = 8  # moves; how far a range reaches
-MEMORY = 64  # steps of the trail
+MEMORY = 64  # steps whose visits the trail counts
+AGO = 4, 16  # steps; the trail also has the way made since then
 NO_MOVE = -1
 PULL, PUSH = 2.0, 5.0  # the potential of a step's distance from the goal, and of a collision
 
@@ -57,7 +58,11 @@ class Fleet(NamedTuple):
 
 def part_sizes(nearest: int) -> dict[str, int]:
     return dict(
-        zip(PARTS, (3, 3, 3 * nearest, 1, 12, 3, len(MOVES), len(MOVES), nearest * BOX_COLUMNS), strict=True)
+        zip(
+            PARTS,
+            (3, 3, 3 * nearest, 1, 12, 3, len(MOVES), len(MOVES) + 3 * len(AGO), nearest * BOX_COLUMNS),
+            strict=True,
+        )
     )
 
 
@@ -159,6 +164,14 @@ def observe(fleet_fields: tuple, step: float, starts: np.ndarray, nearest: int) 
             for k in range(len(MOVES)):
                 if jump == fleet.jumps[k]:
                     out[starts[TRAIL] + k] = min(out[starts[TRAIL] + k] + 0.25, 1.0)
+        for i in range(len(AGO) if starts[TRAIL] >= 0 else 0):
+            then = fleet.log[uav, max(fleet.steps[uav] - AGO[i], 0) % fleet.log.shape[1]]
+            _put(
+                out,
+                starts[TRAIL] + len(MOVES) + 3 * i,
+                between(_place(fleet, step, then), here),
+                AGO[i] * step,
+            )
 
         count = 0
         for box in range(fleet.first_box[world], fleet.first_box[world + 1]):
