@@ -6,7 +6,7 @@ from daastar.errors import InputError
 from daastar.search.angular import Weights
 
 AS_TRAINED = 0.5
-TIE_BREAK = 0.02  # of the learned costs: enough to choose among the shortest paths, and seldom to leave them
+TIE_BREAK = 0.002  # of the learned costs: enough to choose among the shortest paths, and seldom to leave them
 
 
 def check_quality(quality: float) -> float:
