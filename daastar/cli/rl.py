@@ -210,7 +210,7 @@ def _figure(name: str, value: float | None) -> str:
 
 def _show(tables: Sequence[tuple[str, Cells]]) -> None:
     console = Console()
-    console.width = max(console.width, 200)  # Better a long line than a figure cut short.
+    console.width = max(console.width, 300)  # Better a long line than a figure cut short.
     for title, (header, *lines) in tables:
         drawn = Table(*header, title=Text(title), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
         for column in drawn.columns[1:]:

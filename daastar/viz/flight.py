@@ -1,7 +1,7 @@
 """A 3D picture of a flight. Columns of voxels are painted from the back to the front."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +23,12 @@ def draw_flight(
     routes: Sequence[np.ndarray],
     goal: Sequence[int],
     path: Path,
+    with_plan: bool = False,
 ) -> None:
-    """Routes are (n, 3) positions, drawn in front of everything. The last is the flight itself."""
+    """Routes are (n, 3) positions, drawn in front of everything. The last stands out.
+
+    `with_plan` adds a view from above, which shows the way between tall buildings.
+    """
     right, toward = (
         np.array([0, -math.sin(TURN), math.cos(TURN)]),
         np.array([0, math.cos(TURN), math.sin(TURN)]),
@@ -59,6 +63,43 @@ def draw_flight(
     ):
         pen.polygon(outline, tuple(colour))
 
+    _draw_routes(pen, place, routes, goal)
+    if with_plan:
+        plan = _from_above(occupancy, cell_size, routes, goal, image.height)
+        image = image.crop((0, 0, image.width + plan.width, image.height))
+        image.paste(plan, (image.width - plan.width, 0))
+    with written_whole(path) as scratch:
+        image.reduce(OVERSAMPLING).save(scratch, "PNG")
+
+
+def _from_above(
+    occupancy: np.ndarray,
+    cell_size: Sequence[float],
+    routes: Sequence[np.ndarray],
+    goal: Sequence[int],
+    side: int,
+) -> Image.Image:
+    """In the middle of a white square."""
+    roofs = 1 - occupancy[::-1].argmax(axis=0)[..., None] / len(occupancy)
+    tones = np.where(occupancy[..., None].any(axis=0), LOW + roofs * np.subtract(HIGH, LOW), GROUND)
+    metres = np.multiply(occupancy.shape, cell_size)[:0:-1]
+    size = np.ceil(metres / metres.max() * 0.9 * side).astype(int)
+    corner, image = (side - size) // 2, Image.new("RGB", (side, side), "white")
+    ground = Image.fromarray(tones.astype(np.uint8)).resize(size.tolist(), Image.Resampling.NEAREST)
+    image.paste(ground, corner.tolist())
+    zoom = size / occupancy.shape[:0:-1]
+    _draw_routes(
+        ImageDraw.Draw(image), lambda points: np.asarray(points)[..., :0:-1] * zoom + corner, routes, goal
+    )
+    return image
+
+
+def _draw_routes(
+    pen: ImageDraw.ImageDraw,
+    place: Callable[[object], np.ndarray],
+    routes: Sequence[np.ndarray],
+    goal: Sequence[int],
+) -> None:
     for route in routes:
         pen.line(
             place(route + 0.5).ravel().tolist(),
@@ -70,5 +111,3 @@ def draw_flight(
         centre = np.add(end, 0.5)
         pen.line(place([centre * (0, 1, 1), centre]).ravel().tolist(), colour, OVERSAMPLING)
         pen.circle(place(centre).tolist(), 7 * OVERSAMPLING, colour, "white")
-    with written_whole(path) as scratch:
-        image.reduce(OVERSAMPLING).save(scratch, "PNG")

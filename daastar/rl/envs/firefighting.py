@@ -217,7 +217,9 @@ class Firefighting(Mission):
             )
         write_csv(folder / "trajectory.csv", ["seconds", *AXES], trajectory(smoothed, *pace, INTERVAL))
         world, (*routes, goal) = self._in_voxels(uav, flown, smoothed, self.fleet.goal[uav])
-        draw_flight(world.occupancy, world.cell_size, routes, goal.tolist(), folder / "flight.png")
+        draw_flight(
+            world.occupancy, world.cell_size, routes, goal.tolist(), folder / "flight.png", with_plan=True
+        )
 
     def _in_voxels(self, uav: int, *points: np.ndarray) -> tuple[World, list[np.ndarray]]:
         scene = self.site(uav).scene
