@@ -20,6 +20,7 @@ def draw_curves(
     figure = Figure(figsize=(4 * len(measures) + 2 * (len(runs) > 1), 3.4), layout="constrained")
     for axes, measure in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
         axes.set(xlabel=f"training {by.removeprefix('env_')}", title=measure)
+        axes.locator_params(axis="x", nbins=5)
         for number, (name, logs) in enumerate(runs.items()):
             for log in logs:
                 sums, counts = np.cumsum([0, *log[measure]]), np.arange(1, len(log[measure]) + 1)

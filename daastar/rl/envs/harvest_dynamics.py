@@ -81,16 +81,18 @@ def serve(
     row, col = fleet.cell[uav, 0], fleet.cell[uav, 1]
     down, right = MOVES[action, 0], MOVES[action, 1]
     gathered, most, served = 0.0, 0.0, NOBODY
+    seen, over = np.empty(len(data), np.bool_), (row, col)
     for slot in range(radio.slots):
         share = (slot + 1) / radio.slots
-        over = (row + down, col + right) if share > 0.5 else (row, col)
+        before, over = over, (row + down, col + right) if share > 0.5 else (row, col)
         best, chosen = 0.0, NOBODY
         for device in range(len(data)):
             if data[device] > 0:
                 rows = fleet.devices[uav, device, 0] - (row + share * down)
                 cols = fleet.devices[uav, device, 1] - (col + share * right)
-                seen = sees(fleet, uav, device, over[0], over[1])
-                snr = signal(radio, rows, cols, seen, noise[slot, device])
+                if not slot or over != before:
+                    seen[device] = sees(fleet, uav, device, over[0], over[1])
+                snr = signal(radio, rows, cols, seen[device], noise[slot, device])
                 if snr > best:
                     best, chosen = snr, device
         if chosen != NOBODY:
