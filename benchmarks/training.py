@@ -20,7 +20,7 @@ from daastar.training.config import configs_first
 from daastar.training.run import Run, silence_lightning
 
 DATA = Path(os.environ["DAASTAR_SHARED"], "data")
-WARM_UP, STEPS = 20, 400
+WARM_UP, STEPS = 20, 200
 seconds = Counter()
 
 
@@ -45,19 +45,15 @@ class AfterWarmUp(pl.Callback):
             seconds["all"] = time.perf_counter() - self.began
 
 
-def time_training(folder: str) -> None:
-    """The `mpd` config as it ships, with its progress bar, logs and checkpoints, and without validation."""
-    clock(TrainingBatches, "__getitem__", "data")
-    clock(layer, "angular_astar", "search")
-    clock(layer, "_search_backward", "search")
-    arguments = ["--config=mpd", f"--data.path={DATA / 'mpd'}", f"--trainer.default_root_dir={folder}"]
-    run = Run(configs_first([*arguments, f"--trainer.max_steps={WARM_UP + STEPS}"]))
+def time_training(config: str, folder: Path, *more: str) -> None:
+    """A config as it ships, with its progress bar, logs and checkpoints, and without validation."""
+    arguments = [f"--config={config}", f"--data.path={DATA / 'mpd'}", f"--trainer.default_root_dir={folder}"]
+    run = Run(configs_first([*arguments, *more, f"--trainer.max_steps={WARM_UP + STEPS}"]))
     run.trainer.callbacks.append(AfterWarmUp())
     run.trainer.fit(run.model, run.datamodule)
     shares = ", ".join(f"{name} {seconds[name] / seconds['all']:.1%}" for name in ("data", "search"))
-    print(
-        f"training: {STEPS * run.datamodule.batch_size / seconds['all']:.0f} problems/s; {shares} of a step"
-    )
+    rate = STEPS * run.datamodule.batch_size / seconds["all"]
+    print(config, *more, f"trains on {rate:.0f} problems/s; {shares} of a step")
 
 
 def time_table(label: str, *checkpoints: object) -> None:
@@ -72,8 +68,12 @@ def time_table(label: str, *checkpoints: object) -> None:
 if __name__ == "__main__":
     reuse_freed_memory()
     silence_lightning()
+    clock(TrainingBatches, "__getitem__", "data")
+    clock(layer, "angular_astar", "search")
+    clock(layer, "_search_backward", "search")
     with tempfile.TemporaryDirectory() as scratch:
-        time_training(scratch)
+        time_training("mpd", Path(scratch, "dense"), "--trainer.precision=bf16-mixed")
+        time_training("daa/mpd", Path(scratch, "search"))
     time_table("four classical planners")
     time_table("with the shipped planner", "mpd")
     time_table("with the published Neural A*", DATA / "weights/neural_astar_mazes.ckpt")

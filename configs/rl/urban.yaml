@@ -26,7 +26,7 @@ agent:
   regret_weight: 1
 training:
   updates_per_step: 0.03125
-  evaluate_every: 500000
+  evaluate_every: 1000000
   validation_episodes: 400
   max_episodes: 100000
-  max_steps: 4500000
+  max_steps: 2000000

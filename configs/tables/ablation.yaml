@@ -1,4 +1,4 @@
-# What each part of the recipe adds. Score it with --split val.
+# What each part of the recipe adds. Run it with --split val --trainer.max_epochs 4.
 config: mpd-quick
 methods:
   the recipe: {}
@@ -13,4 +13,4 @@ methods:
   one U-Net: {model.passes: 1}
   the compact encoder: {model.encoder: compact, model.widths: [16, 32, 48, 64]}
   AdamW: {model.optimizer: adamw}
-  no training: {trainer.max_epochs: 0}
+  no training: {trainer.limit_train_batches: 0}

@@ -1,6 +1,6 @@
-# The paper's agents on a city, for 150 s of CPU time each. --world and --window name a real one.
+# The paper's agents on a city, for 100 s of CPU time each. --world and --window name a real one.
 noisy_flights: 100
-shared: {training.max_seconds: 150}
+shared: {training.max_seconds: 100}
 rows:
   DQN: {config: urban_dqn, env.beta: null}
   3DSIC-DQN: {config: urban_dqn}
