@@ -57,11 +57,12 @@ def tradeoff():
     figure = Figure(figsize=(10, 5.5), layout="constrained")
     for (name, data), panels in zip(DATA.items(), figure.subplots(2, 3, sharex="col").T, strict=True):
         sets = open_split(data, "test")
-        by_family = score(sets, at_qualities([shipped(name)], QUALITIES))
-        learned = [means(parts) for parts in zip(*by_family.values(), strict=True)]
+        by_family = score(sets, [Entrant("weighted-astar"), *at_qualities([shipped(name)], QUALITIES)])
+        classical, *learned = [means(parts) for parts in zip(*by_family.values(), strict=True)]
         curves = {
             f"{name}, by quality": (QUALITIES, learned),
             "weighted A*, by weight": (GREEDS, [weighted_astar(sets, greed) for greed in GREEDS]),
+            "the tables' weighted A*": ((2,), [classical]),
         }
         for label, (settings, rows) in curves.items():
             for setting, row in zip(settings, rows, strict=True):
@@ -70,11 +71,11 @@ def tradeoff():
                 points = [(row["Ep"], row[measure]) for row in rows]
                 panel.plot(*np.transpose(points), "o-", ms=3, label=label)
                 panel.set_ylabel(measure)
-                for index in (0, len(settings) // 2 - 1, -1):
+                for index in {0, (len(settings) - 2) // 2 % len(settings), len(settings) - 1}:
                     place = {"xytext": (2, 3), "textcoords": "offset points", "fontsize": 8}
                     panel.annotate(settings[index], points[index], **place)
         panels[0].set_title(TITLES[name])
-        panels[0].legend(frameon=False, fontsize=9, loc="lower left")
+        panels[1].legend(frameon=False, fontsize=9, loc="center")
         panels[1].set_xlabel("Ep: search saved against plain A*, %")
     figure.savefig("docs/tradeoff.png", dpi=100)
 
