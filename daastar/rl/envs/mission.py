@@ -62,13 +62,7 @@ class Mission(Simulation):
         return MissionGuide()
 
     def _decode(self, actions: np.ndarray) -> np.ndarray:
-        if actions.shape == (self.count,) and actions.dtype.kind in "iu":
-            moves = actions.astype(np.int64)
-            if moves.view(np.uint64).max() < len(self.MOVES):  # A negative number is then a huge one.
-                return moves
-        raise InputError(
-            f"each UAV's action must be a whole number from 0 to {len(self.MOVES) - 1}, not {actions!r:.80}"
-        )
+        return self._discrete(actions, len(self.MOVES))
 
 
 class MissionGuide(Guide):

@@ -87,6 +87,16 @@ class Simulation(ABC):
         """The entries of the info that `settings.hints` names."""
         return {}
 
+    def _discrete(self, actions: np.ndarray, choices: int) -> np.ndarray:
+        """The actions as int64, if each UAV has one of `choices`."""
+        if actions.shape == (self.count,) and actions.dtype.kind in "iu":
+            moves = actions.astype(np.int64)
+            if moves.view(np.uint64).max() < choices:  # A negative number is then a huge one.
+                return moves
+        raise InputError(
+            f"each UAV's action must be a whole number from 0 to {choices - 1}, not {actions!r:.80}"
+        )
+
     def _new_log(self, columns: int, dtype: Any) -> np.ndarray:
         """For each UAV, a row for the start and for each step."""
         if self.count * self.max_steps > MAX_POSITIONS:

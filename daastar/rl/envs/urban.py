@@ -252,10 +252,7 @@ class UrbanGrid(Urban):
         return 1
 
     def _decode(self, actions: np.ndarray) -> np.ndarray:
-        if actions.shape == self._frames.shape and actions.dtype.kind in "iu":
-            with suppress(IndexError):
-                return senses.moves_in_frames(self._frames, actions.astype(np.int64))
-        raise InputError(f"each UAV's action must be a whole number from 0 to 5, not {actions!r:.80}")
+        return senses.moves_in_frames(self._frames, self._discrete(actions, len(senses.MOVES)))
 
     def _guided_moves(self) -> Any:
         return (

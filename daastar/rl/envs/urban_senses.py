@@ -192,8 +192,6 @@ def potentials(fleet_fields: tuple, frames: np.ndarray) -> np.ndarray:
 def moves_in_frames(frames: np.ndarray, actions: np.ndarray) -> np.ndarray:
     moves = np.empty((len(actions), 3))
     for uav, action in enumerate(actions):
-        if not 0 <= action < len(MOVES):
-            raise IndexError
         for axis in range(3):
             moves[uav, axis] = FRAMES[frames[uav], action, axis]
     return moves
