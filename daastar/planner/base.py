@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 import daastar
 from daastar.errors import InputError
 from daastar.planner.quality import AS_TRAINED, at_quality
-from daastar.search.angular import Log, Weights, angular_search, log_capacity
+from daastar.search.angular import Explored, Weights, explore
 from daastar.search.baselines import focal_search
 from daastar.search.grid import check_point, read_grid, size_text
 from daastar.search.paths import Searched, path_lengths
@@ -114,18 +114,30 @@ class LearnedPlanner(ABC):
         *,
         neighbors: int,
         corner_cutting: bool,
-        log: Log | None = None,
         quality: float = AS_TRAINED,
     ) -> Searched:
         """This planner's search on a batch of cost maps."""
+        found = self._explore(
+            cost, start, goal, passable, quality, neighbors=neighbors, corner_cutting=corner_cutting
+        )
+        return found.searched() if isinstance(found, Explored) else found
+
+    def _explore(
+        self,
+        cost: np.ndarray,
+        start: np.ndarray,
+        goal: np.ndarray,
+        passable: np.ndarray,
+        quality: float,
+        **moves: Any,
+    ) -> Explored | Searched:
         weights, candidates, focal = self.search_settings()
-        moves: dict = {"neighbors": neighbors, "corner_cutting": corner_cutting}
         if focal:
             if quality != AS_TRAINED:
                 raise InputError("TransPath's search has no quality setting")
             return focal_search(-cost, passable, start, goal, **moves)
         cost, weights = at_quality(quality, cost, weights, binary=self.channels == 1)
-        return angular_search(cost, start, goal, passable, weights, candidates=candidates, log=log, **moves)
+        return explore(cost, start, goal, passable, weights, candidates=candidates, **moves)
 
     def expectation(self) -> str:
         if self.channels == 1:
@@ -162,26 +174,19 @@ class LearnedPlanner(ABC):
 
     def _plan_alike(self, tasks: list[Task], corner_cutting: bool, trace: bool, quality: float) -> list[Plan]:
         image, passable, start, goal = (np.array(field) for field in zip(*tasks, strict=True))
-        logged = trace and not self.search_settings().focal
-        log = Log.empty(len(tasks), log_capacity(passable[0].size, None) if logged else 0)
-        paths, closed = self.search(
-            self.costs(image, start, goal),
-            start,
-            goal,
-            passable,
-            neighbors=self.neighbors,
-            corner_cutting=corner_cutting,
-            log=log,
-            quality=quality,
-        )
+        moves = {"neighbors": self.neighbors, "corner_cutting": corner_cutting}
+        found = self._explore(self.costs(image, start, goal), start, goal, passable, quality, **moves)
+        if isinstance(found, Explored):
+            paths, orders = found.paths(), [cells[:count] for cells, count in zip(*found.closed, strict=True)]
+        else:
+            paths, orders = found.paths, list(map(np.flatnonzero, found.closed))
         plans = []
-        for index, count in enumerate(path_lengths(paths)):
+        for index, (count, order) in enumerate(zip(path_lengths(paths), orders, strict=True)):
             cells = paths[index, :count].astype(np.int64)
             length = float(np.hypot(*np.diff(cells, axis=0).T).sum()) if count else np.inf
-            plans.append(Plan(bool(count), cells, length, int(closed[index].sum())))
+            plans.append(Plan(bool(count), cells, length, len(order)))
             if trace:
-                order = log.closing_order(index) if logged else np.flatnonzero(closed[index])
-                plans[-1].closed = np.column_stack(np.unravel_index(order, closed.shape[1:]))
+                plans[-1].closed = np.column_stack(np.unravel_index(order, passable.shape[1:]))
         return plans
 
     def _bounded(self, plan: Plan, task: Task, corner_cutting: bool, bound: float | None) -> Plan:

@@ -1,12 +1,14 @@
 """DAA* on NumPy arrays: validation and buffers around the kernels. `layer` makes it differentiable."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from daastar.errors import InputError
 from daastar.search import angular_kernels
 from daastar.search.compiled import kernel, run_threaded
+from daastar.search.grid import plain, size_text
 from daastar.search.paths import PAD, Searched
 
 MAX_CELLS = 8192 * 8192
@@ -32,10 +34,32 @@ class Log(NamedTuple):
         shape = problems, capacity
         return Log(np.empty(shape, np.int32), np.empty(shape), np.empty(problems, np.int64))
 
-    def closing_order(self, problem: int) -> np.ndarray:
-        """The row-major cells that one search closed, first to last."""
-        events = self.events[problem, : self.used[problem]]
-        return events[events & 7 == angular_kernels.CLOSES] >> 3
+
+class Cells(NamedTuple):
+    """A list of row-major cells for each problem. Only the pages that a search writes take up memory."""
+
+    flat: np.ndarray  # (B, room) int32
+    counts: np.ndarray  # (B,) int64
+
+    def masks(self, shape: tuple[int, ...], dtype: DTypeLike = bool) -> np.ndarray:
+        masks = np.zeros((len(self.flat), shape[0] * shape[1]), dtype)
+        _mark(*self, masks)
+        return masks.reshape(len(masks), *shape)
+
+
+class Explored(NamedTuple):
+    closed: Cells  # first to last
+    backtrack: Cells  # the path, from the goal back; empty where there is none
+    shape: tuple[int, ...]
+
+    def paths(self) -> np.ndarray:
+        """Padded, as in `Searched`."""
+        paths = np.full((len(self.backtrack.flat), self.backtrack.counts.max(initial=0), 2), PAD, np.int32)
+        _unwind(*self.backtrack, self.shape[1], paths)
+        return paths
+
+    def searched(self) -> Searched:
+        return Searched(self.paths(), self.closed.masks(self.shape))
 
 
 def step_limit(cells: int, max_steps: int | None) -> int:
@@ -47,7 +71,12 @@ def log_capacity(cells: int, max_steps: int | None) -> int:
     return min(9 * step_limit(cells, max_steps), 5 * cells) + 1
 
 
-def angular_search(
+def angular_search(*arguments: Any, **settings: Any) -> Searched:
+    """DAA* over a batch, without torch. The arguments are those of `explore`."""
+    return explore(*arguments, **settings).searched()
+
+
+def explore(
     cost: np.ndarray,
     start: np.ndarray,
     goal: np.ndarray,
@@ -61,28 +90,35 @@ def angular_search(
     seed: int = 0,
     log: Log | None = None,
     threads: int | None = None,
-) -> Searched:
-    """DAA* over a batch, without torch. The arguments are those of `daastar.angular_astar`.
+) -> Explored:
+    """The search itself, with the arguments of `daastar.angular_astar`.
 
-    The search is recorded in `log` if one is given, with `log_capacity` events for each problem.
+    It is recorded in `log` if one is given, with `log_capacity` events for each problem.
     """
-    cost = np.ascontiguousarray(cost, np.float64 if np.asarray(cost).dtype == np.float64 else np.float32)
-    passable = np.ones(cost.shape, bool) if passable is None else np.ascontiguousarray(passable, bool)
-    start, goal = np.asarray(start), np.asarray(goal)
+    cost = np.asarray(cost)
+    cost = plain(cost, np.float64 if cost.dtype == np.float64 else np.float32)
     check_settings(weights, neighbors, max_steps, candidates)
-    _check_problems(cost, passable, start, goal)
+    _check_maps(cost, passable)
     count, height, width = cost.shape
-    log = log or Log.empty(count, 0)
-    closed = np.zeros(cost.shape, bool)
-    backtrack = np.empty((count, step_limit(height * width, max_steps)), np.int32)
-    lengths = np.empty(count, np.int64)
-    ends = (np.ascontiguousarray(point, np.int64) for point in (start, goal))
-    settings = np.array(weights, np.float64), neighbors, bool(corner_cutting), candidates, seed
-    outputs = closed, backtrack, lengths, *log
-    run_threaded(angular_kernels.forward, count, cost, passable, *ends, *settings, *outputs, threads=threads)
-    paths = np.full((count, lengths.max(initial=0), 2), PAD, np.int32)
-    _unwind(backtrack, lengths, width, paths)
-    return Searched(paths, closed)
+    flat_cost = _flat(cost)
+    free = np.empty((count, 0), bool) if passable is None else _flat(plain(np.asarray(passable), np.bool_))
+    start, goal = (_checked(*named, cost, free) for named in (("start", start), ("goal", goal)))
+    room = count, step_limit(height * width, max_steps)
+    closed, backtrack = (Cells(np.empty(room, np.int32), np.empty(count, np.int64)) for _ in range(2))
+    settings = tuple(map(float, weights)), neighbors, bool(corner_cutting), candidates, seed
+    arguments = (
+        flat_cost,
+        free,
+        width,
+        start,
+        goal,
+        *settings,
+        *closed,
+        *backtrack,
+        *(log or Log.empty(count, 0)),
+    )
+    run_threaded(angular_kernels.forward, count, *arguments, threads=threads)
+    return Explored(closed, backtrack, (height, width))
 
 
 def angular_gradient(
@@ -90,8 +126,17 @@ def angular_gradient(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The gradients of the costs and of the three weights, given that of the history."""
     grad_cost, grad_weights = np.zeros(cost.shape, cost.dtype), np.zeros((len(cost), 3))
-    inputs = (np.ascontiguousarray(array) for array in (upstream, cost, goal.astype(np.int64), weights))
-    run_threaded(angular_kernels.backward, len(cost), *inputs, *log, grad_cost, grad_weights, threads=threads)
+    maps = (_flat(plain(array, cost.dtype)) for array in (upstream, cost))
+    arguments = (
+        *maps,
+        cost.shape[2],
+        plain(goal, np.int64),
+        tuple(weights),
+        *log,
+        _flat(grad_cost),
+        grad_weights,
+    )
+    run_threaded(angular_kernels.backward, len(cost), *arguments, threads=threads)
     return grad_cost, grad_weights.sum(axis=0)
 
 
@@ -110,49 +155,62 @@ def check_settings(
         raise InputError(f"candidates must be at least 1, not {candidates}")
 
 
-def _check_problems(cost: np.ndarray, passable: np.ndarray, start: np.ndarray, goal: np.ndarray) -> None:
-    if cost.ndim != 3 or passable.shape != cost.shape:
-        shapes = f"{cost.shape} and {passable.shape}"
-        raise InputError(f"cost and passable must both have the shape (batch, height, width); got {shapes}")
-    count, height, width = cost.shape
-    if height * width > MAX_CELLS:
-        raise InputError(f"a {height} x {width} map is past the limit of {MAX_CELLS:,} cells")
+def _flat(maps: np.ndarray) -> np.ndarray:
+    return maps.reshape(len(maps), maps.shape[1] * maps.shape[2])
+
+
+def _check_maps(cost: np.ndarray, passable: np.ndarray | None) -> None:
+    shapes = cost.shape, cost.shape if passable is None else np.shape(passable)
+    if cost.ndim != 3 or shapes[0] != shapes[1]:
+        got = " and ".join(map(str, shapes))
+        raise InputError(f"cost and passable must both have the shape (batch, height, width); got {got}")
+    if cost.shape[1] * cost.shape[2] > MAX_CELLS:
+        raise InputError(f"a {size_text(cost.shape[1:])} map is past the limit of {MAX_CELLS:,} cells")
     if not cost.min(initial=0) >= 0:
         problem, row, col = np.argwhere(~(cost >= 0))[0]
         raise InputError(
             f"cell ({row}, {col}) of problem {problem} costs {cost[problem, row, col]}; "
             "costs must be at least 0, and inf is a wall"
         )
-    for name, points in (("start", start), ("goal", goal)):
-        if points.shape != (count, 2) or points.dtype.kind not in "iu":
-            got = f"{points.dtype} of shape {points.shape}"
-            raise InputError(f"{name} must be integers of shape ({count}, 2), as (row, col); got {got}")
-        problem = _first_misplaced(cost, passable, np.ascontiguousarray(points, np.int64))
-        if problem < 0:
-            continue
-        if not (passable[problem] & (cost[problem] < np.inf)).any():
-            raise InputError(
-                f"problem {problem} has no free cell: free is True in passable, with a finite cost"
-            )
-        row, col = points[problem]
-        where = "in a wall of" if 0 <= row < height and 0 <= col < width else "off"
-        raise InputError(f"{name} ({row}, {col}) of problem {problem} is {where} the {height} x {width} map")
+
+
+def _checked(name: str, points: np.ndarray, cost: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """The points as int64, provided that each is a free cell of its own map."""
+    points, (count, height, width) = np.asarray(points), cost.shape
+    if points.shape != (count, 2) or points.dtype.kind not in "iu":
+        got = f"{points.dtype} of shape {points.shape}"
+        raise InputError(f"{name} must be integers of shape ({count}, 2), as (row, col); got {got}")
+    cells = plain(points, np.int64)
+    if (problem := _first_misplaced(cost, free, cells)) < 0:
+        return cells
+    if not np.any(cost[problem].ravel() < np.inf, where=free[problem] if free.size else True):
+        raise InputError(f"problem {problem} has no free cell: free is True in passable, with a finite cost")
+    row, col = points[problem]
+    where = "in a wall of" if 0 <= row < height and 0 <= col < width else "off"
+    raise InputError(f"{name} ({row}, {col}) of problem {problem} is {where} the {height} x {width} map")
 
 
 @kernel
-def _first_misplaced(cost: np.ndarray, passable: np.ndarray, points: np.ndarray) -> int:
+def _first_misplaced(cost: np.ndarray, free: np.ndarray, points: np.ndarray) -> int:
     for problem in range(len(points)):
         row, col = points[problem, 0], points[problem, 1]
-        inside = 0 <= row < cost.shape[1] and 0 <= col < cost.shape[2]
-        if not (inside and passable[problem, row, col] and cost[problem, row, col] < np.inf):
+        if not (0 <= row < cost.shape[1] and 0 <= col < cost.shape[2] and cost[problem, row, col] < np.inf):
+            return problem
+        if free.size and not free[problem, row * cost.shape[2] + col]:
             return problem
     return -1
 
 
 @kernel
+def _mark(cells: np.ndarray, counts: np.ndarray, masks: np.ndarray) -> None:
+    for problem in range(len(cells)):
+        for i in range(counts[problem]):
+            masks[problem, np.uint32(cells[problem, i])] = True
+
+
+@kernel
 def _unwind(backtrack: np.ndarray, lengths: np.ndarray, width: int, paths: np.ndarray) -> None:
-    for problem, length in enumerate(lengths):
-        for step in range(length):
-            paths[problem, step, 0], paths[problem, step, 1] = divmod(
-                backtrack[problem, length - 1 - step], width
-            )
+    for problem in range(len(lengths)):
+        for step in range(lengths[problem]):
+            cell = backtrack[problem, lengths[problem] - 1 - step]
+            paths[problem, step, 0], paths[problem, step, 1] = cell // width, cell % width

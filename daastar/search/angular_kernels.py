@@ -5,11 +5,13 @@ between its events, so the backward pass walks the log once and needs no map per
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from daastar.search.compiled import inlined, kernel
-from daastar.search.integers import divide, widen
+from daastar.search.integers import divide, trailing_zeros, widen
+from daastar.search.tournament import EMPTY, grow, lower, vacate
 
 # The straight moves come first, so that 4 neighbours are the first four.
 MOVE_ROWS = np.array([-1, 0, 1, 0, -1, 1, 1, -1])
@@ -25,6 +27,12 @@ OPENS_START, CLOSES = 5, 6
 CLOSED, WALL = -1.0, -2.0
 # The backward pass restarts its running sums when Z leaves this range, before they cancel or overflow.
 LEAST_Z, GREATEST_Z = 1e-4, 1e4
+CELLS_CLEARED_AT_ONCE = 1024
+FIRST_LEAVES = 64
+
+# `weight` is e, `pull` the upstream gradient, `by_lam` the priority's derivative, `since` the totals then.
+_SUMS = "priority", "weight", "pull", "by_lam", "since_1", "since_s"
+OPEN_CELL = np.dtype([("cell", "u4"), ("turn", "i4"), *((name, "f8") for name in _SUMS)], align=True)
 
 
 @inlined
@@ -45,58 +53,30 @@ def _key(priority: float, cell: int, cell_mask: int) -> int:
     return (int(bits + (cell_mask >> 1)) & ~cell_mask) | cell
 
 
-@inlined
-def _push(heap: np.ndarray, size: int, key: int) -> int:
-    """Add a key at the leaf `size`; return the new size."""
-    hole = np.uint64(size)
-    while hole > 0:
-        parent = (hole - np.uint64(1)) >> np.uint64(1)
-        if heap[parent] <= key:
-            break
-        heap[hole] = heap[parent]
-        hole = parent
-    heap[hole] = key
-    return size + 1
-
-
-@inlined
-def _drop_least(heap: np.ndarray, size: int) -> int:
-    """Remove the root; return the new size. The hole sinks to a leaf, which takes no branch to predict."""
-    size -= 1
-    hole, child = 0, 1
-    while child < size:
-        child += heap[np.uint64(child + 1)] < heap[np.uint64(child)]
-        heap[np.uint64(hole)] = heap[np.uint64(child)]
-        hole, child = child, 2 * child + 1
-    _push(heap, hole, heap[size])
-    return size
-
-
 @kernel
 def _sample(
-    heap: np.ndarray, size: int, spent: np.ndarray, cell_mask: int, keys: np.ndarray, tau: float, draw: float
-) -> tuple[int, int]:
-    """Take one of the `len(keys)` best open cells by the softmax of -f / tau; return it and the new size."""
-    found, total = 0, 0.0
-    while size and found < len(keys):
-        keys[found] = heap[0]
-        size = _drop_least(heap, size)
-        cell = keys[found] & cell_mask
-        stale = spent[cell] == CLOSED
-        for earlier in range(found):
-            stale |= keys[earlier] & cell_mask == cell
-        found += not stale
-    priorities = keys.view(np.float64)
+    tree: np.ndarray,
+    leaves: int,
+    place_of: np.ndarray,
+    cell_mask: int,
+    keys: np.ndarray,
+    tau: float,
+    draw: float,
+) -> int:
+    """The key of one of the `len(keys)` best open cells, drawn by the softmax of -f / tau."""
+    priorities, found, total = keys.view(np.float64), 0, 0.0
+    while tree[1] != EMPTY and found < len(keys):
+        keys[found] = tree[1]
+        vacate(tree, leaves + place_of[tree[1] & cell_mask])
+        total += math.exp((priorities[0] - priorities[found]) / tau)
+        found += 1
+    chosen, remaining = EMPTY, draw * total
     for rank in range(found):
-        total += math.exp((priorities[0] - priorities[rank]) / tau)
-    chosen, remaining = -1, draw * total
-    for rank in range(found):
+        lower(tree, leaves + place_of[keys[rank] & cell_mask], keys[rank])
         remaining -= math.exp((priorities[0] - priorities[rank]) / tau)
-        if chosen < 0 and (remaining < 0 or rank == found - 1):
-            chosen = keys[rank] & cell_mask
-        else:
-            size = _push(heap, size, keys[rank])
-    return chosen, size
+        if chosen == EMPTY and (remaining < 0 or rank == found - 1):
+            chosen = keys[rank]
+    return chosen
 
 
 @inlined
@@ -107,114 +87,153 @@ def _scramble(state: np.uint64) -> np.uint64:
 
 
 @kernel
+def _clear_rows(
+    spent: np.ndarray, theta: np.ndarray, free: np.ndarray, width: int, first: int, stop: int
+) -> None:
+    """Mark rows `first` to `stop` of the map as not yet reached. The rows around it are walls."""
+    for row in range(first, stop):
+        line, flat = (row + 1) * (width + 2) + 1, row * width
+        spent[line - 1] = spent[line + width] = WALL
+        if not 0 <= flat < len(theta):
+            for col in range(width):
+                spent[np.uint64(line + col)] = WALL
+        elif len(free):  # Each loop is without a branch, so that it vectorises.
+            for col in range(width):
+                is_free = free[np.uint64(flat + col)] & (theta[np.uint64(flat + col)] < np.inf)
+                spent[np.uint64(line + col)] = np.inf if is_free else WALL
+        else:
+            for col in range(width):
+                spent[np.uint64(line + col)] = np.inf if theta[np.uint64(flat + col)] < np.inf else WALL
+
+
+@kernel
 def forward(
     first: int,
     stop: int,
     cost: np.ndarray,
     passable: np.ndarray,
+    width: int,
     start: np.ndarray,
     goal: np.ndarray,
-    weights: np.ndarray,
+    weights: tuple[float, float, float],
     neighbors: int,
     corner_cutting: bool,
     candidates: int,
     seed: int,
     closed: np.ndarray,
+    closed_count: np.ndarray,
     backtrack: np.ndarray,
     path_length: np.ndarray,
     events: np.ndarray,
     event_spent: np.ndarray,
     event_count: np.ndarray,
 ) -> None:
-    """Search problems `first` to `stop`, for as many steps as `backtrack` is long.
+    """Search problems `first` to `stop`, for as many steps as `closed` is long. Maps and cells are flat.
 
-    `backtrack` gets the path's row-major cells from the goal back. Nothing is logged if `events` has no room.
+    `closed` gets the closed cells in order, and `backtrack` the path from the goal back. Every cell is
+    passable if `passable` has no columns, and nothing is logged if `events` has none.
     """
-    height, width = cost.shape[1:]
-    lam, kappa, alpha = weights[0], weights[1], weights[2]
-    max_steps, logging = backtrack.shape[1], events.shape[1] > 0
+    height, (lam, kappa, alpha) = cost.shape[1] // width, weights
+    max_steps, logging = closed.shape[1], events.shape[1] > 0
     # A border of walls saves the bounds checks.
     stride = width + 2
-    spent = np.full((height + 2) * stride, WALL)
+    spent = np.empty((height + 2) * stride)
     move_in = np.empty(len(spent), np.uint8)
-    offsets = MOVE_ROWS * stride + MOVE_COLS
     cell_mask = (1 << math.ceil(math.log2(len(spent)))) - 1
-    heap = np.empty(min(8 * max_steps, 4 * height * width) + 2, np.int64)
-    sampled_keys = np.empty(candidates, np.int64)
-    penalties = np.array([kappa * _smoothness(turn, alpha) for turn in range(5)])
+    most_leaves = 2 * min(8 * max_steps, height * width) + 2 * FIRST_LEAVES
+    tree, vacant = np.empty(2 * most_leaves, np.int64), np.empty(most_leaves, np.int32)
+    place_of = np.empty(len(spent), np.int32)  # an open cell's leaf, counted from the first
+    best = np.empty(candidates, np.int64)
+    offsets, penalties = np.empty(8, np.int64), np.empty((FROM_START + 1, 8))
+    for move in range(8):
+        offsets[move] = MOVE_ROWS[move] * stride + MOVE_COLS[move]
+        for heading in range(FROM_START + 1):
+            penalties[heading, move] = kappa * _smoothness(TURNS[heading, move], alpha)
+    rows_at_once = 1 + CELLS_CLEARED_AT_ONCE // width
 
     for problem in range(first, stop):
-        theta, free = cost[problem].ravel(), passable[problem].ravel()
+        theta, free = cost[problem], passable[problem]
         log, log_spent = events[problem], event_spent[problem]
-        for row in range(height):
-            for col in range(width):
-                flat = np.uint64(row * width + col)
-                is_free = free[flat] & (theta[flat] < np.inf)
-                spent[np.uint64((row + 1) * stride + col + 1)] = np.inf if is_free else WALL
-        goal_row, goal_col = goal[problem, 0], goal[problem, 1]
-        source = (start[problem, 0] + 1) * stride + start[problem, 1] + 1
-        target = (goal_row + 1) * stride + goal_col + 1
+        row, col, goal_row, goal_col = (
+            start[problem, 0],
+            start[problem, 1],
+            goal[problem, 0],
+            goal[problem, 1],
+        )
+        source, target = (row + 1) * stride + col + 1, (goal_row + 1) * stride + goal_col + 1
+        # Rows are cleared as the search comes to them, so a short search of a large map stays short.
+        top, bottom = max(row - rows_at_once, -1), min(row + 1 + rows_at_once, height + 1)
+        _clear_rows(spent, theta, free, width, top, bottom)
         random = _scramble(_scramble(np.uint64(seed)) + np.uint64(source * len(spent) + target))
-        spent[source], move_in[source], heap[0], size = 0.0, FROM_START, source, 1
-        logged = 0
+        leaves, vacancies = FIRST_LEAVES, grow(tree, 0, FIRST_LEAVES, vacant, 0) - 1
+        spent[source], move_in[source], place_of[source] = 0.0, FROM_START, vacant[vacancies]
+        lower(tree, leaves + place_of[source], source)
+        steps, logged, cell = 0, 0, -1
         if logging:
-            log[0], log_spent[0], logged = (
-                (start[problem, 0] * width + start[problem, 1]) * 8 + OPENS_START,
-                0,
-                1,
-            )
+            log[0], log_spent[0], logged = (row * width + col) * 8 + OPENS_START, 0, 1
 
-        for _ in range(max_steps):
-            cell = -1
+        while steps < max_steps and tree[1] != EMPTY:
+            key = tree[1]
             if candidates > 1:
                 random = _scramble(random)
-                cell, size = _sample(
-                    heap, size, spent, cell_mask, sampled_keys, math.sqrt(width), random / 2.0**64
-                )
-            while cell < 0 and size:
-                least = heap[0] & cell_mask
-                size = _drop_least(heap, size)
-                if spent[least] != CLOSED:  # An improved cell leaves its older keys behind.
-                    cell = least
-            if cell < 0:
-                break
+                key = _sample(tree, leaves, place_of, cell_mask, best, math.sqrt(width), random / 2.0**64)
+            cell = key & cell_mask
+            here = np.uint64(cell)
+            vacate(tree, leaves + place_of[here])
+            vacant[np.uint64(vacancies)], vacancies = place_of[here], vacancies + 1
             row = divide(cell, stride) - 1
             col = cell - (row + 1) * stride - 1
-            leaving = spent[cell] + theta[row * width + col]
-            spent[cell], closed[problem, row, col] = CLOSED, True
+            leaving = spent[here] + theta[np.uint64(row * width + col)]
+            spent[here], closed[problem, np.uint64(steps)] = CLOSED, row * width + col
+            steps += 1
             if logging:
-                log[logged] = (row * width + col) * 8 + CLOSES
+                log[np.uint64(logged)] = (row * width + col) * 8 + CLOSES
                 logged += 1
             if cell == target:
                 break
+            if row == top:
+                top = max(top - rows_at_once, -1)
+                _clear_rows(spent, theta, free, width, top, row)
+            if row + 1 == bottom:
+                bottom = min(bottom + rows_at_once, height + 1)
+                _clear_rows(spent, theta, free, width, row + 1, bottom)
+            if vacancies < 8:
+                leaves, vacancies = 2 * leaves, grow(tree, leaves, 2 * leaves, vacant, vacancies)
 
-            heading = move_in[cell]
-            for move in range(neighbors):
-                turn = TURNS[heading, move]
-                neighbor, offer = np.uint64(cell + offsets[move]), leaving + penalties[np.uint64(turn)]
-                if offer >= spent[neighbor]:
-                    continue
+            # A bit for each move whose offer is taken. Finding them takes no branch to predict.
+            heading, taken = move_in[here], 0
+            for move in range(8):
                 down, right = MOVE_ROWS[move], MOVE_COLS[move]
-                if not corner_cutting and min(spent[cell + down * stride], spent[cell + right]) == WALL:
-                    continue
-                flat = np.uint64((row + down) * width + col + right)
-                ahead = theta[flat] + _distance(row + down - goal_row, col + right - goal_col)
-                spent[neighbor], move_in[neighbor] = offer, move
-                size = _push(heap, size, _key(lam * ahead + (1 - lam) * offer, widen(neighbor), cell_mask))
+                better = leaving + penalties[heading, move] < spent[np.uint64(cell + down * stride + right)]
+                beside = spent[np.uint64(cell + down * stride)], spent[np.uint64(cell + right)]
+                taken |= (better & (corner_cutting | (move < 4) | (min(beside) != WALL))) << move
+            taken &= (1 << neighbors) - 1
+            while taken:
+                way, taken = np.uint64(trailing_zeros(taken)), taken & taken - 1
+                neighbor, offer = cell + offsets[way], leaving + penalties[heading, way]
+                to_row, to_col = row + MOVE_ROWS[way], col + MOVE_COLS[way]
+                flat = to_row * width + to_col
+                ahead = theta[np.uint64(flat)] + _distance(to_row - goal_row, to_col - goal_col)
+                there = np.uint64(neighbor)
+                is_new, spare, own = spent[there] == np.inf, vacant[np.uint64(vacancies - 1)], place_of[there]
+                place, vacancies = spare if is_new else own, vacancies - is_new
+                spent[there], move_in[there], place_of[there] = offer, way, place
+                lower(tree, leaves + place, _key(lam * ahead + (1 - lam) * offer, neighbor, cell_mask))
                 if logging:
-                    log[logged], log_spent[logged] = widen(flat) * 8 + turn, offer
+                    log[np.uint64(logged)], log_spent[np.uint64(logged)] = (
+                        flat * 8 + TURNS[heading, way],
+                        offer,
+                    )
                     logged += 1
 
-        event_count[problem], length = logged, 0
-        if spent[target] == CLOSED:
-            cell = target
-            while True:
-                backtrack[problem, length] = (cell // stride - 1) * width + cell % stride - 1
-                length += 1
-                if cell == source:
-                    break
-                cell -= offsets[move_in[cell]]
-        path_length[problem] = length
+        length, solved = 0, cell == target
+        while solved:
+            backtrack[problem, length] = cell - 2 * divide(cell, stride) - width - 1
+            length += 1
+            if cell == source:
+                break
+            cell -= offsets[move_in[cell]]
+        closed_count[problem], path_length[problem], event_count[problem] = steps, length, logged
 
 
 @kernel
@@ -223,88 +242,89 @@ def backward(
     stop: int,
     upstream: np.ndarray,
     cost: np.ndarray,
+    width: int,
     goal: np.ndarray,
-    weights: np.ndarray,
+    weights: tuple[float, float, float],
     events: np.ndarray,
     event_spent: np.ndarray,
     event_count: np.ndarray,
     grad_cost: np.ndarray,
     grad_weights: np.ndarray,
 ) -> None:
-    """Add each problem's gradient to `grad_cost` (B, H, W) and `grad_weights` (B, 3).
+    """Add each problem's gradient to `grad_cost`, whose maps are flat, and to `grad_weights` (B, 3).
 
     With e = exp(-f / tau), Z the sum of e over the open cells and S that of e * upstream, a cell earns
     -(e / tau) * (upstream / Z - S / Z**2) in each step that it is open. So totals of 1 / Z and S / Z**2
     are kept, and a cell is settled by how far they have moved since its last event.
     """
-    height, width = cost.shape[1:]
-    lam, kappa, alpha = weights[0], weights[1], weights[2]
-    coldness = 1 / math.sqrt(width)
-    # One row for each open cell, so that a restart visits those alone.
-    slot_of = np.full(height * width, -1, np.int32)
-    cells = np.empty(height * width, np.int32)
-    PRIORITY, WEIGHT, SINCE_1, SINCE_S, BY_LAM, BY_KAPPA, BY_ALPHA = 0, 1, 2, 3, 4, 5, 6
-    table = np.empty((height * width, 8))
+    lam, kappa, alpha = weights
+    coldness, most_events = 1 / math.sqrt(width), 0
+    for problem in range(first, stop):
+        most_events = max(most_events, event_count[problem])
+    # One entry for each open cell, so that a restart visits those alone.
+    opened, slot_of = np.empty(most_events, OPEN_CELL), np.empty(cost.shape[1], np.int32)
 
     for problem in range(first, stop):
-        theta, pull, grad = cost[problem].ravel(), upstream[problem].ravel(), grad_cost[problem].ravel()
+        theta, pull, grad = cost[problem], upstream[problem], grad_cost[problem]
         log, log_spent, grad_weight = events[problem], event_spent[problem], grad_weights[problem]
+        goal_row, goal_col = goal[problem, 0], goal[problem, 1]
+        for event in range(event_count[problem]):
+            slot_of[np.uint32(log[event] >> 3)] = -1
 
-        def settle(slot: int, total_1: float, total_s: float) -> None:
-            cell = cells[slot]
-            moved = pull[cell] * (total_1 - table[slot, SINCE_1]) - (total_s - table[slot, SINCE_S])  # noqa: B023
-            by_priority = -coldness * table[slot, WEIGHT] * moved
-            grad[cell] += lam * by_priority  # noqa: B023
-            for index in range(3):
-                grad_weight[index] += table[slot, BY_LAM + index] * by_priority  # noqa: B023
+        def settle(entry: Any, total_1: float, total_s: float) -> None:
+            moved = entry.pull * (total_1 - entry.since_1) - (total_s - entry.since_s)
+            by_priority = -coldness * entry.weight * moved
+            grad[entry.cell] += lam * by_priority  # noqa: B023
+            grad_weight[0] += entry.by_lam * by_priority  # noqa: B023
+            if entry.turn != OPENS_START:
+                grad_weight[1] += (1 - lam) * _smoothness(entry.turn, alpha) * by_priority  # noqa: B023
+                grad_weight[2] += (1 - lam) * kappa * (entry.turn * (math.pi / 2) - math.pi) * by_priority  # noqa: B023
 
         open_count, z, s, total_1, total_s, origin = 0, 0.0, 0.0, 0.0, 0.0, 0.0
         for event in range(event_count[problem]):
-            cell, kind = log[event] >> 3, log[event] & 7
+            cell, kind = np.uint32(log[event] >> 3), log[event] & 7
             if kind == CLOSES:
                 if not LEAST_Z < z < GREATEST_Z:
-                    origin, z, s = table[:open_count, PRIORITY].min(), 0.0, 0.0
+                    origin, z, s = np.inf, 0.0, 0.0
                     for slot in range(open_count):
-                        if table[slot, SINCE_1] != total_1:  # Else it is new, and its weight may be inf.
-                            settle(slot, total_1, total_s)
-                        z += math.exp((origin - table[slot, PRIORITY]) * coldness)
+                        origin = min(origin, opened[slot].priority)
+                    for slot in range(open_count):
+                        if opened[slot].since_1 != total_1:  # Else it is new, and its weight may be inf.
+                            settle(opened[slot], total_1, total_s)
+                        z += math.exp((origin - opened[slot].priority) * coldness)
                     origin -= math.log(z) / coldness  # Z is 1 again, however many cells are open.
                     z = total_1 = total_s = 0.0
                     for slot in range(open_count):
-                        weight = math.exp((origin - table[slot, PRIORITY]) * coldness)
-                        table[slot, WEIGHT], table[slot, SINCE_1], table[slot, SINCE_S] = weight, 0.0, 0.0
-                        z, s = z + weight, s + weight * pull[cells[slot]]
+                        entry = opened[slot]
+                        entry.weight = math.exp((origin - entry.priority) * coldness)
+                        entry.since_1 = entry.since_s = 0.0
+                        z, s = z + entry.weight, s + entry.weight * entry.pull
                 inverse = 1 / z
                 total_1, total_s = total_1 + inverse, total_s + s * inverse * inverse
 
-            slot = slot_of[cell]
+            slot = widen(slot_of[cell])
             if slot >= 0:
-                settle(slot, total_1, total_s)
-                z, s = z - table[slot, WEIGHT], s - table[slot, WEIGHT] * pull[cell]
+                entry = opened[np.uint64(slot)]
+                settle(entry, total_1, total_s)
+                z, s = z - entry.weight, s - entry.weight * entry.pull
             else:
-                slot, slot_of[cell], cells[open_count] = open_count, open_count, cell
+                slot = slot_of[cell] = open_count
                 open_count += 1
 
             if kind == CLOSES:
                 open_count -= 1
-                for column in range(8):
-                    table[slot, column] = table[open_count, column]
-                cells[slot] = cells[open_count]
-                slot_of[cells[slot]], slot_of[cell] = slot, -1
+                opened[np.uint64(slot)] = opened[np.uint64(open_count)]
+                slot_of[opened[np.uint64(slot)].cell] = slot
                 continue
-            row = divide(cell, width)
-            ahead = theta[cell] + _distance(row - goal[problem, 0], cell - row * width - goal[problem, 1])
+            row = divide(widen(cell), width)
+            ahead = theta[cell] + _distance(row - goal_row, widen(cell) - row * width - goal_col)
             priority = lam * ahead + (1 - lam) * log_spent[event]
-            weight = math.exp((origin - priority) * coldness)
-            turned = 0.0 if kind == OPENS_START else 1 - lam
-            table[slot, PRIORITY], table[slot, WEIGHT] = priority, weight
-            table[slot, SINCE_1], table[slot, SINCE_S] = total_1, total_s
-            table[slot, BY_LAM] = ahead - log_spent[event]
-            table[slot, BY_KAPPA] = turned * _smoothness(kind, alpha)
-            table[slot, BY_ALPHA] = turned * kappa * (kind * (math.pi / 2) - math.pi)
+            weight, entry = math.exp((origin - priority) * coldness), opened[np.uint64(slot)]
+            entry.cell, entry.turn, entry.pull = cell, kind, pull[cell]
+            entry.priority, entry.weight, entry.by_lam = priority, weight, ahead - log_spent[event]
+            entry.since_1, entry.since_s = total_1, total_s
             z, s = z + weight, s + weight * pull[cell]
 
         for slot in range(open_count):
-            if table[slot, SINCE_1] != total_1:
-                settle(slot, total_1, total_s)
-            slot_of[cells[slot]] = -1
+            if opened[slot].since_1 != total_1:
+                settle(opened[slot], total_1, total_s)

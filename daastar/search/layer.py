@@ -11,15 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from daastar.errors import InputError
-from daastar.search.angular import (
-    Log,
-    Weights,
-    angular_gradient,
-    angular_search,
-    check_settings,
-    log_capacity,
-)
-from daastar.search.paths import path_masks
+from daastar.search.angular import Weights, check_settings
+from daastar.search.operators import differentiable_search
 
 
 class Method(NamedTuple):
@@ -73,8 +66,8 @@ def angular_astar(
     cost = _as_tensor(cost)
     # The kernels run on the CPU, in float32 at least. Autograd carries the gradient back across the copies.
     host_cost = cost.to("cpu", torch.float64 if cost.dtype == torch.float64 else torch.float32)
-    weights = torch.stack([_as_weight(weight) for weight in (lam, kappa, alpha)])
-    history, path, solved, *_ = _search(
+    weights = _as_weights(lam, kappa, alpha)
+    history, path, solved = differentiable_search(
         host_cost,
         weights,
         _as_tensor(start).cpu(),
@@ -162,94 +155,9 @@ def _as_tensor(values: Any) -> Tensor:
     return values if isinstance(values, Tensor) else torch.from_numpy(np.array(values))
 
 
-def _as_weight(weight: float | Tensor) -> Tensor:
-    if isinstance(weight, Tensor):
-        return weight.to("cpu", torch.float64).reshape(())
-    return torch.tensor(weight, dtype=torch.float64, device="cpu")
-
-
-@torch.library.custom_op("daastar::search", mutates_args=())
-def _search(
-    cost: Tensor,
-    weights: Tensor,
-    start: Tensor,
-    goal: Tensor,
-    passable: Tensor | None,
-    seed: Tensor | None,
-    neighbors: int,
-    corner_cutting: bool,
-    max_steps: int | None,
-    candidates: int,
-    logged: bool,
-) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor, Tensor]:
-    log = _empty_log(cost, max_steps, logged)
-    paths, closed = angular_search(
-        cost.numpy(force=True),
-        start.numpy(),
-        goal.numpy(),
-        None if passable is None else passable.numpy(),
-        Weights(*weights.tolist()),
-        neighbors=neighbors,
-        corner_cutting=corner_cutting,
-        max_steps=max_steps,
-        candidates=candidates,
-        seed=0 if seed is None else int(seed),
-        log=Log(*(part.numpy() for part in log)),
-        threads=torch.get_num_threads(),
+def _as_weights(*weights: float | Tensor) -> Tensor:
+    if not any(isinstance(weight, Tensor) for weight in weights):
+        return torch.tensor(weights, dtype=torch.float64, device="cpu")
+    return torch.stack(
+        [torch.as_tensor(weight, dtype=torch.float64, device="cpu").reshape(()) for weight in weights]
     )
-    dtype = cost.numpy(force=True).dtype
-    path = path_masks(paths, closed.shape[1:])
-    history, on_path = (torch.from_numpy(mask.astype(dtype)) for mask in (closed, path))
-    return history, on_path, torch.from_numpy(path.any(axis=(1, 2))), *log
-
-
-def _empty_log(cost: Tensor, max_steps: int | None, logged: bool) -> tuple[Tensor, Tensor, Tensor]:
-    """Room for the longest possible search. Only the pages that a search writes ever take up memory."""
-    shape = len(cost), log_capacity(cost.shape[1:].numel(), max_steps) if logged else 0
-    return (
-        cost.new_empty(shape, dtype=torch.int32),
-        cost.new_empty(shape, dtype=torch.float64),
-        cost.new_empty(len(cost), dtype=torch.int64),
-    )
-
-
-@_search.register_fake
-def _(cost: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
-    *_, max_steps, _, logged = arguments
-    maps = cost.new_empty(cost.shape), cost.new_empty(cost.shape)
-    return *maps, cost.new_empty(len(cost), dtype=torch.bool), *_empty_log(cost, max_steps, logged)
-
-
-@torch.library.custom_op("daastar::search_backward", mutates_args=())
-def _search_backward(
-    upstream: Tensor,
-    cost: Tensor,
-    weights: Tensor,
-    goal: Tensor,
-    events: Tensor,
-    spent: Tensor,
-    count: Tensor,
-) -> tuple[Tensor, Tensor]:
-    log = Log(events.numpy(), spent.numpy(force=True), count.numpy())
-    arrays = upstream.numpy(force=True), cost.numpy(force=True), goal.numpy()
-    grads = angular_gradient(*arrays, Weights(*weights.tolist()), log, torch.get_num_threads())
-    return torch.from_numpy(grads[0]), torch.from_numpy(grads[1])
-
-
-@_search_backward.register_fake
-def _(upstream: Tensor, cost: Tensor, weights: Tensor, *_: Tensor) -> tuple[Tensor, Tensor]:
-    return cost.new_empty(cost.shape), weights.new_empty(3)
-
-
-def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
-    cost, weights, _, goal, *_ = inputs
-    ctx.save_for_backward(cost, weights, goal, *output[3:])
-    ctx.mark_non_differentiable(*output[1:])
-    ctx.set_materialize_grads(False)  # Or autograd would fill a gradient as large as the log with zeros.
-
-
-def _differentiate(ctx: Any, upstream: Tensor, *_: Tensor | None) -> tuple[Tensor | None, ...]:
-    return *_search_backward(upstream, *ctx.saved_tensors), *[None] * 9
-
-
-_search.register_autograd(_differentiate, setup_context=_save)

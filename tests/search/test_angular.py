@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import daastar
 from daastar import AngularAStar, InputError, angular_astar
-from daastar.search import layer
+from daastar.search.operators import search_operator
 from tests.search.oracle import dense_astar
 
 
@@ -240,7 +240,7 @@ def test_the_operator_is_well_formed():
     arguments = cost.requires_grad_(), weights, start, goal, passable, None, 8, False, None, 1, True
     # The log's unused tail is not initialised, so the checks that compare two runs' outputs are left out.
     checks = "test_schema", "test_autograd_registration", "test_faketensor"
-    assert set(torch.library.opcheck(layer._search, arguments, test_utils=checks).values()) == {"SUCCESS"}
+    assert set(torch.library.opcheck(search_operator, arguments, test_utils=checks).values()) == {"SUCCESS"}
 
 
 def closed_count(_=None):
