@@ -1,6 +1,6 @@
 """Resident memory while a large Aug-TMPD is read in random batches, as a store and in the published layout.
 
-python benchmarks/data_memory.py [--tasks 512000] [--dtype float32] [--scratch FOLDER]
+python -m benchmarks.data_memory [--tasks 512000] [--dtype float32] [--scratch FOLDER]
 
 The set is 1,000 rebuilt tasks, repeated. Each layout is read by a fresh process, whose peak resident
 memory, mapped pages included, is reported. At float32 the published layout needs 34 GB of scratch space.
@@ -9,13 +9,13 @@ memory, mapped pages included, is reported. At float32 the published layout need
 import argparse
 import multiprocessing
 import os
-import re
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.speed.timing import megabytes
 from daastar import cli
 from daastar.data import open_split
 from daastar.data.build.benchmarks import aug_tmpd
@@ -53,17 +53,13 @@ def read(path: Path, batches: int) -> str:
         problems.take(rng.integers(len(problems), size=BATCH), rng)
     each = (time.perf_counter() - opened) / batches
     times = f"opened in {opened - began:.1f} s, {each * 1e3:.1f} ms a batch"
-    return f"{len(problems):,} tasks, {times}, peak {peak_megabytes():.0f} MB"
+    return f"{len(problems):,} tasks, {times}, peak {megabytes():.0f} MB"
 
 
 def train(path: Path, steps: int) -> str:
     options = f"--data.path={path}", f"--trainer.default_root_dir={path.parent / 'run'}"
     status = cli.main(["train", "--config=aug-tmpd", *options, f"--trainer.max_steps={steps}"])
-    return f"`daastar train` for {steps} steps ended with {status}, peak {peak_megabytes():.0f} MB"
-
-
-def peak_megabytes() -> float:
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+    return f"`daastar train` for {steps} steps ended with {status}, peak {megabytes():.0f} MB"
 
 
 def main() -> None:

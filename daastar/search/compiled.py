@@ -1,5 +1,6 @@
 """How kernels are compiled, cached on disk and spread over threads."""
 
+import gc
 import hashlib
 import os
 from collections.abc import Callable
@@ -12,15 +13,26 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
+from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
+from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 CHUNKS_PER_THREAD = 4  # Searches differ in length, so threads take small shares as they come free.
+# The last two leave out work of the compiler's that only array expressions and callbacks need.
+KERNEL_OPTIONS = {
+    "nopython": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "no_rewrites": True,
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, without the GIL, and keep the result on disk."""
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    dispatcher: Any = _Kernel(function, targetoptions=dict(KERNEL_OPTIONS))
     with suppress(RuntimeError):  # No folder is writable: compile afresh in each process.
         dispatcher._cache = _CalleeAwareCache(function)
     return cast(Function, dispatcher)
@@ -61,8 +73,31 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="daastar")
 
 
+class _Kernel(CPUDispatcher):
+    """Numba's dispatcher, with less to wait for on a first call."""
+
+    def compile(self, sig: Any) -> Any:
+        collecting = gc.isenabled()
+        gc.disable()  # Or a fifth of the time goes to scanning the compiler's objects.
+        try:
+            return super().compile(sig)
+        finally:
+            if collecting:
+                gc.enable()
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """A constant argument would get the callee compiled once more, for that value."""
+        return super().get_call_template(tuple(map(unliteral, args)), kws)
+
+
 class _CalleeAwareCache(FunctionCache):
     """Numba watches a kernel's own file only. This also watches the files whose kernels it imports."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba would first import and index all of its compiler, where loading needs only the runtime."""
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         sources = sorted(_source_files(self._py_func, set()))

@@ -1,0 +1,1 @@
+"""Every feature timed through every interface, beside a peer. `__main__` runs the parts."""

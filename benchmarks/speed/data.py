@@ -1,0 +1,72 @@
+"""Building, opening and batching datasets."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.speed import inputs, neural_astar
+from benchmarks.speed.inputs import DATA, FAMILY
+from benchmarks.speed.neural_astar import NAME, if_present
+from benchmarks.speed.timing import Row, command, program, race, timed
+from daastar.data import SPLITS, open_split
+from daastar.training import ProblemData
+
+BATCH = 64
+
+
+def build(scratch: Path, *recipe: object, out: str = "set.h5") -> tuple[float, Path]:
+    out = scratch / str(len(list(scratch.iterdir()))) / out
+    return timed(command("data", "build", *recipe, "--seed", inputs.SEED, "--out", out)), out
+
+
+def label_the_same_maps(store: Path) -> dict[str, float]:
+    """The baseline is handed the finished maps, and finds one field for each."""
+    sets = [problems for split in SPLITS for problems in open_split(store, split)]
+    maps = np.unique(np.concatenate([batch.passable for own in sets for batch in own.batches(256)]), axis=0)
+    np.save(file := store.with_name("maps.npy"), maps)
+    return {"dijkstra3d and NumPy": timed(program("label_dijkstra3d", file, store.with_name("maps.npz")))}
+
+
+def building(scratch: Path) -> Iterator[Row]:
+    (pictures := scratch / "pictures").mkdir()
+    for number, free in enumerate(inputs.mpd_maps(200, 256)):
+        Image.fromarray(free).save(pictures / f"{number}.png")
+    build(scratch, "mazes")  # Compiles the kernels, if need be.
+    for name, *recipe in (
+        ("2,200 `mazes` of 32²", "mazes"),
+        ("`tmpd`", "tmpd", "--source", DATA / "mpd"),
+        ("`csm`", "csm", "--source", DATA / "street"),
+        ("`aug-tmpd`", "aug-tmpd", "--source", DATA / "mpd"),
+        ("200 own `maps` of 256²", "maps", "--source", pictures),
+    ):
+        seconds, store = build(scratch, *recipe)
+        yield Row("build", "command", name, seconds, label_the_same_maps(store))
+    sdd = "sdd", "--source", DATA / "sdd/annotations.zip", "--tracks", DATA / "sdd/tracks.npz"
+    yield Row("build", "command", "`sdd`", build(scratch, *sdd)[0], {})
+    yield Row("build", "command", "`terrain`", build(scratch, "terrain", out="terrain")[0], {})
+
+
+def loading() -> Iterator[Row]:
+    theirs = partial(neural_astar.loader, FAMILY)
+    opening = race(
+        partial(open_split, FAMILY, "train"), if_present({NAME: partial(theirs, "train", BATCH)}), rounds=9
+    )
+    yield Row("open the training split", "Python", "an MPD file", *opening)
+    reading = race(
+        lambda: list(open_split(FAMILY, "test")[0].batches(BATCH)),
+        if_present({NAME: lambda: list(theirs("test", BATCH, 15))}),
+    )
+    yield Row("open and read every test problem", "Python", "an MPD file", *reading)
+    for job, fresh in ("an epoch's batches", False), ("with fresh goals and their labels", True):
+        data = ProblemData(str(FAMILY), batch_size=BATCH, fresh_goals=fresh)
+        data.setup("fit")
+        peers = {NAME: partial(list, theirs("train", BATCH))} if neural_astar.SOURCE else {}
+        yield Row(job, "Lightning", "an MPD file", *race(partial(list, data.train_dataloader()), peers))
+
+
+def rows(scratch: Path) -> Iterator[Row]:
+    yield from loading()
+    yield from building(scratch)

@@ -1,0 +1,104 @@
+"""Exact search beside pyastar2d, tcod and dijkstra3d. Each peer gets its array or graph built beforehand."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import dijkstra3d
+import numpy as np
+import pyastar2d
+import tcod.path
+
+from benchmarks.speed import inputs
+from benchmarks.speed.inputs import connected_queries, with_costs
+from benchmarks.speed.timing import Row, race
+from daastar import PreparedMap, find_path, load_map
+from daastar.maps.movingai import read_scenarios
+
+
+def as_costs(grid: np.ndarray) -> np.ndarray:
+    return np.where(grid, grid, np.inf).astype(np.float32)
+
+
+def peers_on(grid: np.ndarray, neighbors: int) -> dict:
+    cost = as_costs(grid)
+    search = partial(dijkstra3d.dijkstra, np.asfortranarray(cost), connectivity=neighbors)
+    peers = {
+        "dijkstra3d A\\*": partial(search, compass=True),
+        "dijkstra3d two-way": partial(search, bidirectional=True),
+    }
+    if grid.ndim == 2:
+        graph = tcod.path.AStar(np.nan_to_num(cost, posinf=0).astype(np.int32), 2**0.5 * (neighbors == 8))
+        peers["pyastar2d"] = partial(pyastar2d.astar_path, cost, allow_diagonal=neighbors == 8)
+        peers["tcod"] = lambda start, goal: graph.get_path(*start, *goal)
+    return peers
+
+
+def race_on(problems: list[tuple[np.ndarray, inputs.Queries]], neighbors: int, rounds: int = 3) -> tuple:
+    """The mean over the maps."""
+    results = [
+        race(partial(find_path, grid, neighbors=neighbors), peers_on(grid, neighbors), queries, rounds=rounds)
+        for grid, queries in problems
+    ]
+    peers = {name: np.mean([theirs[name] for _, theirs in results]) for name in results[0][1]}
+    return np.mean([ours for ours, _ in results]), peers
+
+
+def flat_rows() -> Iterator[Row]:
+    for name, maps, count, rounds in (
+        ("MPD, 32²", inputs.mpd_maps(16), 300, 3),
+        ("streets, 256²", [inputs.city(256) for _ in range(4)], 20, 3),
+        ("streets, 4096²", [inputs.city(4096)], 4, 1),
+        ("25% noise, 512²", [inputs.rng.random((512, 512)) > 0.25], 30, 3),
+    ):
+        problems = [(free, connected_queries(free, count)) for free in maps]
+        yield Row("a path on a mask", "Python", name, *race_on(problems, 8, rounds))
+        yield Row("with 4 neighbours", "Python", name, *race_on(problems, 4, rounds))
+        if "noise" not in name:
+            weighted = [(with_costs(free), queries) for free, queries in problems]
+            yield Row("with costs of 1 to 9", "Python", name, *race_on(weighted, 8, rounds))
+
+
+def voxel_rows() -> Iterator[Row]:
+    for file in sorted(inputs.DATA.glob("voxel/*.3dscen"), reverse=True):
+        scenarios = read_scenarios(file)
+        free, picks = load_map(scenarios.map_path).grid, inputs.rng.choice(len(scenarios.starts), 12)
+        queries = inputs.as_queries(scenarios.starts[picks], scenarios.goals[picks])
+        for job, grid in ("a path among voxels", free), ("with costs of 1 to 9", with_costs(free)):
+            yield Row(job, "Python", " x ".join(map(str, free.shape)), *race_on([(grid, queries)], 26, 1))
+
+
+def prepared_rows() -> Iterator[Row]:
+    free = inputs.city(512)
+    cost, queries = with_costs(free), connected_queries(free, 40)
+    integers = np.nan_to_num(cost, posinf=0).astype(np.int32)
+
+    def tcod_field(goal: tuple[int, ...]) -> None:
+        field = tcod.path.maxarray(cost.shape)
+        field[goal] = 0
+        tcod.path.dijkstra2d(field, integers, 70, 99, out=field)
+
+    peers = {
+        "tcod": tcod_field,
+        "dijkstra3d": partial(dijkstra3d.distance_field, np.asfortranarray(cost), connectivity=8),
+    }
+    times = race(lambda goal: PreparedMap(cost).cost_to_go(goal), peers, [query[1:] for query in queries[:4]])
+    yield Row("a cost-to-go field", "Python", "streets, 512², costs", *times)
+
+    each = {
+        name: lambda plan=plan: [plan(*query) for query in queries]
+        for name, plan in peers_on(cost, 8).items()
+    }
+    threaded = partial(PreparedMap(cost).find_paths, *zip(*queries, strict=True))
+    yield Row(
+        "one of `find_paths`, on threads",
+        "Python",
+        "streets, 512², costs",
+        *race(threaded, each, per=len(queries)),
+    )
+
+
+def rows(scratch: Path) -> Iterator[Row]:
+    yield from flat_rows()
+    yield from voxel_rows()
+    yield from prepared_rows()

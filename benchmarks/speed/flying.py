@@ -1,0 +1,111 @@
+"""Environments beside MiniGrid, and agents beside Stable-Baselines3. All on one core."""
+
+import json
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import gymnasium
+import yaml
+
+from benchmarks.speed import inputs
+from benchmarks.speed.learners import STEPS_PER_UPDATE, our_settings, their_ddpg, their_dqn
+from benchmarks.speed.timing import Row, command, program, race, timed
+from daastar.rl import Advice, Shaping
+from daastar.rl.config import Config
+from daastar.rl.evaluation import one_thread
+from daastar.rl.settings import flattened
+from daastar.rl.training import Trainer
+
+MINIGRID = "minigrid:MiniGrid-FourRooms-v0"  # a grid world whose agent sees a 7 x 7 window
+SB3 = "Stable-Baselines3"
+WINDOW = {"observe": ["position", "last_action", "goal", "map"], "world_seed": inputs.SEED}
+ENVIRONMENTS = {
+    "`UrbanGrid-v0`": ("UrbanGrid-v0", {"world_seed": inputs.SEED}, 256),
+    "with an 11² window": ("UrbanGrid-v0", WINDOW, 256),
+    "in a world of 100 x 1000²": ("UrbanGrid-v0", WINDOW | {"shape": (100, 1000, 1000)}, 8),
+    "`UrbanFlight-v0`, with that window": ("UrbanFlight-v0", WINDOW, 256),
+    "`Firefighting-v0`": ("Firefighting-v0", {}, 256),
+    "`DataHarvest-v0`": ("DataHarvest-v0", {}, 256),
+}
+STEPS = 4000
+
+
+def stepper(env: gymnasium.Env | gymnasium.vector.VectorEnv) -> Callable[[], None]:
+    """A random step, and a reset when it is due."""
+    env.reset(seed=inputs.SEED)
+    env.action_space.seed(inputs.SEED)
+    actions, single = (
+        iter([env.action_space.sample() for _ in range(1000)] * 100),
+        isinstance(env, gymnasium.Env),
+    )
+
+    def step() -> None:
+        _, _, terminated, truncated, _ = env.step(next(actions))
+        if single and (terminated or truncated):
+            env.reset()
+
+    return step
+
+
+def environments() -> Iterator[Row]:
+    one = {"MiniGrid": stepper(gymnasium.make(MINIGRID))}
+    for title, (name, settings, count) in ENVIRONMENTS.items():
+        single = stepper(gymnasium.make(f"daastar.rl:{name}", **settings))
+        yield (alone := Row("a step", "Gymnasium", title, *race(single, one, [()] * 1000)))
+        vector = stepper(gymnasium.make_vec(f"daastar.rl:{name}", count, **settings))
+        # MiniGrid's vector is a loop over single environments.
+        yield alone._replace(
+            job=f"each of {count}", input="", seconds=race(vector, {}, [()] * 200, per=count)[0]
+        )
+    env = gymnasium.make("daastar.rl:UrbanGrid-v0", known=True, world_seed=inputs.SEED)
+    guide = env.unwrapped.guide()
+    guided = stepper(Advice(Shaping(env, guide), guide))
+    yield Row(
+        "a step with shaping and advice", "Gymnasium", "`UrbanGrid-v0`", *race(guided, one, [()] * 1000)
+    )
+
+
+def agents() -> Iterator[Row]:
+    for name, their_kind in ("DQN", their_dqn), ("DDPG", their_ddpg):
+        for batch in 32, 256:
+            config = Config.of(flattened(our_settings(batch, STEPS, name == "DDPG")))
+            ours, theirs = (
+                Trainer(config),
+                their_kind(batch),
+            )  # A first pair loads kernels, and fills the replays.
+            list(ours.run())
+            theirs.learn(STEPS // 8)
+            train = partial(theirs.train, gradient_steps=10, batch_size=batch)
+            updates = race(
+                lambda agent=ours.agent: [agent.learn() for _ in range(10)], {SB3: train}, [()] * 10, per=10
+            )
+            yield Row(f"an update of {name}", "Python", f"batch {batch}", *updates)
+            loops = partial(list, Trainer(config).run()), {SB3: partial(their_kind(batch).learn, STEPS)}
+            times = race(*loops, rounds=1, per=STEPS / STEPS_PER_UPDATE, warm_up=False)
+            yield Row(f"with its {STEPS_PER_UPDATE} steps", "Python", f"batch {batch}", *times)
+
+
+def commands(scratch: Path) -> Iterator[Row]:
+    for steps in 1000, 20_000:
+        (config := scratch / "dqn.yaml").write_text(yaml.safe_dump(our_settings(32, steps)))
+        ours = command("rl", "train", "--config", config, "--out", scratch / str(steps))
+        theirs = {SB3: program("train_stable_baselines", steps, scratch / "theirs.zip")}
+        yield Row("train DQN", "command", f"{steps:,} steps", *race(ours, theirs, rounds=1, warm_up=False))
+    for episodes in 10, 300:
+        ours = command(
+            "rl", "eval", "--checkpoint=urban", f"--episodes={episodes}", f"--json={scratch / 'out.json'}"
+        )
+        seconds = race(ours, {}, rounds=1, warm_up=episodes == 10)[0]
+        steps = round(episodes * json.loads((scratch / "out.json").read_text())["steps"])
+        theirs = {
+            f"{SB3}, as many steps": timed(program("fly_stable_baselines", scratch / "theirs.zip", steps))
+        }
+        yield Row("score `urban`", "command", f"{episodes} flights", seconds, theirs)
+
+
+def rows(scratch: Path) -> Iterator[Row]:
+    with one_thread():
+        yield from environments()
+        yield from agents()
+    yield from commands(scratch)

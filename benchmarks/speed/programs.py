@@ -1,0 +1,127 @@
+"""Whole programs, as a user of each library would write them. Each imports only what it needs.
+
+python -m benchmarks.speed.programs NAME [ARGUMENT ...]
+"""
+
+import sys
+
+
+def _problem(picture, ends):
+    import numpy as np
+    from PIL import Image
+
+    numbers = tuple(map(int, ends))
+    return np.asarray(Image.open(picture).convert("L")) > 127, numbers[:2], numbers[2:]
+
+
+def plan_daastar(picture, *ends):
+    import daastar
+
+    assert daastar.find_path(*_problem(picture, ends)).found
+
+
+def plan_pyastar2d(picture, *ends):
+    import numpy as np
+    import pyastar2d
+
+    free, start, goal = _problem(picture, ends)
+    assert len(pyastar2d.astar_path(np.where(free, np.float32(1), np.float32(np.inf)), start, goal, True))
+
+
+def plan_neural_astar(weights, picture, *ends):
+    from benchmarks.speed import neural_astar
+
+    free, start, goal = _problem(picture, ends)
+    assert neural_astar.planner(weights)(*neural_astar.planes(free[None], [start], [goal])).paths.any()
+
+
+def step_daastar(file):
+    import torch
+
+    import daastar
+
+    cost, start, goal, free = torch.load(file)
+    daastar.angular_astar(
+        cost, start, goal, free, corner_cutting=True, max_steps=256
+    ).history.mean().backward()
+
+
+def step_neural_astar(file):
+    import torch
+
+    from benchmarks.speed import neural_astar
+
+    cost, start, goal, free = torch.load(file)
+    free, start, goal = neural_astar.planes(free, start, goal)
+    neural_astar.layer()(cost[:, None], start, goal, free).histories.mean().backward()
+
+
+def step_environment(name):
+    import gymnasium
+
+    env = gymnasium.make(name)
+    env.reset(seed=0)
+    env.step(0)
+
+
+def label_dijkstra3d(maps, out):
+    """A field of steps to a random goal on each map, stored as the published sets are."""
+    import dijkstra3d
+    import numpy as np
+
+    maps, rng = np.load(maps), np.random.default_rng(0)
+    goals = [rng.choice(np.argwhere(free)) for free in maps]
+    costs = np.where(maps, np.float32(1), np.float32(np.inf))
+    fields = [
+        dijkstra3d.distance_field(*problem, connectivity=8) for problem in zip(costs, goals, strict=True)
+    ]
+    np.savez_compressed(out, maps, goals, fields)
+
+
+def train_neural_astar(file, batch, out):
+    import pytorch_lightning as pl
+
+    from benchmarks.speed import neural_astar
+
+    loaders = (neural_astar.loader(file, split, int(batch)) for split in ("train", "valid"))
+    pl.Trainer(max_epochs=1, default_root_dir=out, num_sanity_val_steps=0).fit(
+        neural_astar.trainee(), *loaders
+    )
+
+
+def evaluate_neural_astar(file, weights):
+    from benchmarks.speed import neural_astar
+
+    print(neural_astar.evaluate(file, weights))
+
+
+def export_neural_astar(weights, out):
+    import torch
+
+    from benchmarks.speed import neural_astar
+
+    free = torch.export.Dim.DYNAMIC
+    encoder, example = neural_astar.planner(weights).encoder, torch.zeros(3, 2, 69, 83)
+    torch.onnx.export(encoder, (example,), out, dynamic_shapes=({0: free, 2: free, 3: free},), verbose=False)
+
+
+def train_stable_baselines(steps, out):
+    from benchmarks.speed.learners import their_dqn
+
+    their_dqn(32).learn(int(steps)).save(out)
+
+
+def fly_stable_baselines(file, steps):
+    import gymnasium
+    from stable_baselines3 import DQN
+
+    agent, env = DQN.load(file, device="cpu"), gymnasium.make("daastar.rl:UrbanGrid-v0", endpoints="random")
+    observation, _ = env.reset(seed=0)
+    for _ in range(int(steps)):
+        observation, _, terminated, truncated, _ = env.step(agent.predict(observation, deterministic=True)[0])
+        if terminated or truncated:
+            observation, _ = env.reset()
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
