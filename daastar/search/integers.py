@@ -5,6 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 from numba.cpython.unsafe import numbers
+from numba.extending import intrinsic
 
 from daastar.search.compiled import inlined
 
@@ -19,9 +20,6 @@ def divide(number: int, divisor: int) -> int:
     return widen(np.uint32(number) // np.uint32(divisor))
 
 
-@inlined
-def count_bits(word: int) -> int:
-    count = 0
-    while word:  # LLVM makes this one instruction.
-        word, count = word & word - 1, count + 1
-    return count
+@intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
