@@ -24,7 +24,8 @@ from daastar.viz import plan as drawing
 STDOUT = Path("-")
 SCENARIO_SUFFIXES = (".scen", ".3dscen")
 MOST_WAYPOINTS_SHOWN = 40
-PHOTO_COLORS = 0.25  # an image with this share of coloured pixels is a photo, not a drawn map
+PHOTO_COLORS = 0.25  # An image with this share of coloured pixels is a photo,
+INKS, INKED = 8, 0.75  # unless so few colours fill so much of it, as in a drawn map.
 
 
 def make_parser() -> Parser:
@@ -156,7 +157,11 @@ def _cell(name: str, args: Namespace, source: MapFile) -> tuple[int, ...]:
     if source.ros and args.metres:
         if len(numbers) != 2:
             raise InputError(f"with --metres, --{name} takes X Y")
-        return source.ros.to_cell(numbers)
+        cell = source.ros.to_cell(numbers)
+        if not source.grid[cell]:
+            cause = "occupied" if args.allow_unknown else "occupied, or unknown without --allow-unknown"
+            raise InputError(f"{args.map}: {name} {cell} is blocked: the point {tuple(numbers)} m is {cause}")
+        return cell
     if not all(number.is_integer() for number in numbers):
         raise InputError(f"--{name} takes whole numbers of cells; for X Y on a ROS map, add --metres")
     return tuple(map(int, numbers))
@@ -180,14 +185,16 @@ def _plan_one(args: Namespace, source: MapFile, start: tuple[int, ...], goal: tu
         summary = f"no path: {plan.expanded} expanded"
     _report(args, summary, record, waypoints_csv(record, len(start)))
     if args.plot:
-        drawing.save_picture(scene, args.plot)
+        drawing.save_picture(scene.draw(), args.plot)
     if args.animation:
         drawing.save_animation(scene, args.animation)
     return DONE if plan.found else NO_PATH
 
 
 def _hint(args: Namespace, source: MapFile, error: InputError) -> str:
-    """The likely cause, where a start or a goal is refused."""
+    """The likely cause, where the map, a start or a goal is refused."""
+    if source.image_path and "trained on binary maps" in str(error):
+        return "; to read a photo as a light floor with dark walls, add --threshold 127"
     if source.ros and not args.metres and str(error).startswith(("start", "goal")):
         return "; for X Y in metres, add --metres"
     if args.map.suffix.lower() == ".npy" and "blocked" in str(error):
@@ -231,7 +238,11 @@ def _plan_learned(
 
 
 def _is_photo(rgb: np.ndarray, expected: bool) -> bool:
-    return colored_share(rgb, tolerance=0) > 0 if expected else colored_share(rgb) > PHOTO_COLORS
+    if expected:
+        return colored_share(rgb, tolerance=0) > 0
+    coarse = np.ravel_multi_index(tuple(rgb.T // 8), (32, 32, 32))  # JPEG blurs the lowest bits.
+    inked = np.sort(np.bincount(coarse.ravel()))[-INKS:].sum() / coarse.size
+    return colored_share(rgb) > PHOTO_COLORS and inked < INKED
 
 
 def _plan_scenarios(args: Namespace, source: MapFile, scenarios: Scenarios) -> int:

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from daastar.files import written_whole
-from daastar.viz.plan import CLOSED, GOAL, PATH, START
+from daastar.viz.plan import CLOSED, GOAL, PATH, START, save_picture
 
 WIDTH, BORDER, OVERSAMPLING = 900, 20, 2  # pixels
 MOST_COLUMNS = 160  # along a side; a larger world is thinned
@@ -68,8 +67,7 @@ def draw_flight(
         plan = _from_above(occupancy, cell_size, routes, goal, image.height)
         image = image.crop((0, 0, image.width + plan.width, image.height))
         image.paste(plan, (image.width - plan.width, 0))
-    with written_whole(path) as scratch:
-        image.reduce(OVERSAMPLING).save(scratch, "PNG")
+    save_picture(image.reduce(OVERSAMPLING), path)
 
 
 def _from_above(

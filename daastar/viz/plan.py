@@ -80,9 +80,9 @@ def choose_format(path: Path, formats: dict[str, str]) -> str:
     return formats[path.suffix.lower()]
 
 
-def save_picture(scene: Scene, path: Path) -> None:
+def save_picture(image: Image.Image, path: Path) -> None:
     with written_whole(path) as scratch:
-        scene.draw().save(scratch, choose_format(path, PICTURE_FORMATS))
+        image.save(scratch, choose_format(path, PICTURE_FORMATS))
 
 
 def save_animation(scene: Scene, path: Path) -> None:

@@ -122,7 +122,7 @@ def test_picture_and_animation(plan, problem):
         ("room.yaml --start -1 0 --goal 0 0", "add --metres"),
         ("room.yaml --metres --start 5 5 --goal 0 0", "outside the map"),
         ("room.yaml --metres --start inf nan --goal 0 0", "outside the map"),
-        ("room.yaml --metres --start 0.05 0 --goal -0.5 0", "start (1, 10) is blocked"),
+        ("room.yaml --metres --start 0.05 0 --goal -0.5 0", "(1, 10) is blocked: the point (0.05, 0.0) m"),
         (f"room.png {ACROSS} --metres", "needs a ROS map"),
         (f"room.png {ACROSS} --bound 0", "bound must be"),
         (f"room.png {ACROSS} --plot room.png", "an input"),
@@ -153,6 +153,15 @@ def test_a_checkpoint_plans_on_maps_within_its_bound(plan):
     assert json.loads(out)["cost"] == pytest.approx(COST)
 
 
+@pytest.mark.parametrize("name", ["drawn.png", "drawn.jpg"])
+def test_a_checkpoint_plans_on_a_map_drawn_in_colour(plan, name):
+    daastar.Planner().save("maps.safetensors")
+    room = ROOM.repeat(8, 0).repeat(8, 1)
+    Image.fromarray(np.where(room[..., None], (255, 250, 205), (0, 0, 128)).astype(np.uint8)).save(name)
+    out = plan(f"{name} --start 0 0 --goal 0 159 --checkpoint maps.safetensors --json -")[1]
+    walk(room, np.array(json.loads(out)["cells"]), (0, 0), (0, 159))
+
+
 def test_a_checkpoint_gets_the_kind_of_image_that_it_was_trained_on(plan):
     daastar.Planner().save("maps.safetensors")
     daastar.Planner(channels=3, neighbors=4).save("photos.safetensors")
@@ -161,5 +170,6 @@ def test_a_checkpoint_gets_the_kind_of_image_that_it_was_trained_on(plan):
     )
     out = plan(f"photo.png {ACROSS} --checkpoint photos.safetensors --json - --animation a.gif")[1]
     walk(np.ones((12, 20)), np.array(json.loads(out)["cells"]), (0, 0), (0, 19), neighbors=4)
-    assert "trained on binary maps" in plan(f"photo.png {ACROSS} --checkpoint maps.safetensors")[2]
+    refusal = plan(f"photo.png {ACROSS} --checkpoint maps.safetensors")[2]
+    assert "trained on binary maps" in refusal and "--threshold" in refusal
     assert "trained on RGB images" in plan(f"room.png {ACROSS} --checkpoint photos.safetensors")[2]
