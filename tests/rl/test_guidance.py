@@ -65,6 +65,11 @@ def test_advice_is_the_next_move_or_a_waypoint():
     assert observation["advice"] * 13 == pytest.approx([0, 2, 1])
 
 
+def test_moves_may_be_a_dict_by_action():
+    maze = Maze(moves=dict(reversed(list(enumerate(STEPS)))))
+    assert len(list(demonstrate(maze, guide_of(maze), 1))) == 8
+
+
 def test_the_teacher_gives_each_actions_regret():
     _, _, info = guided(Teacher, Maze())
     assert info["teacher"].tolist() == [np.inf, 0, 0, np.inf, 1]

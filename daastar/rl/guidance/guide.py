@@ -1,7 +1,7 @@
 """A guide plans on what an agent knows, and turns the plan into a cost to go, an action and a waypoint."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -17,6 +17,8 @@ from daastar.search.grid import check_point
 
 LOOKAHEAD = 12  # moves; the waypoint is no further along the route
 MARGIN = 0.3  # cells between a wall and the line to the waypoint
+
+Offsets = ArrayLike | Mapping[int, ArrayLike]
 
 
 class Steering(NamedTuple):
@@ -34,8 +36,9 @@ class Guide:
     Args:
         locate: From the unwrapped environment to (map, position, goal). The map is what the agent knows, in
             2D or 3D, as `find_path` takes it: True where free, or costs. It may be changed in place.
-        moves: The offset that each discrete action moves by, or a function from the environment to those;
-            or a `Steering`. The offsets are the 4, 8, 6 or 26 neighbours in any order, and zeros to stay put.
+        moves: The offset along the map's axes that each discrete action moves by, as a list, a dict by
+            action, or a function from the environment to either; or a `Steering`. The offsets are the 4, 8,
+            6 or 26 neighbours in any order, and zeros to stay put.
         planner: "exact"; a learned `Planner`, its shipped name or its file; or a function from (map,
             position, goal) to the cost to go from every cell.
         level: The cost of a cell of level distance.
@@ -46,7 +49,7 @@ class Guide:
     def __init__(
         self,
         locate: Callable[[Any], tuple[ArrayLike, ArrayLike, ArrayLike]],
-        moves: ArrayLike | Callable[[Any], ArrayLike] | Steering,
+        moves: Offsets | Callable[[Any], Offsets] | Steering,
         planner: Any = "exact",
         *,
         level: float = 1.0,
@@ -77,9 +80,10 @@ class Guide:
         if self.steering:
             moves = _moves(8 if chart.ndim == 2 else 10, *self._prices)
         else:
-            offsets = np.asarray(
-                self._actions(env.unwrapped) if callable(self._actions) else self._actions, float
-            )
+            given: Any = self._actions(env.unwrapped) if callable(self._actions) else self._actions
+            if isinstance(given, Mapping):
+                given = [given[action] for action in sorted(given)]
+            offsets = np.asarray(given, float)
             moves, self._table = _action_table(offsets.tobytes(), offsets.shape, chart.ndim, *self._prices)
         self._seen, self._position = seen, _in_3d(seen[0], 0.0)
         self._query, self._route = Query(chart, _in_3d(cells[0], 0), _in_3d(cells[1], 0), moves), None

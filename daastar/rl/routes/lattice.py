@@ -7,6 +7,7 @@ import numpy as np
 
 from daastar.errors import InputError
 from daastar.rl.geometry import Point, between, point
+from daastar.rl.guidance.fields import Moves
 from daastar.rl.guidance.graphs import flood
 from daastar.rl.routes.space import SLACK, Space, along, corners_of, is_safe, leg_gap, norm, to_box
 from daastar.search.compiled import kernel
@@ -15,9 +16,7 @@ from daastar.search.lattice import make_lattice
 
 MAX_NODES = 2**25
 GRAIN = 2**-32  # On it sums are exact, so routes of equal length tie exactly.
-_TABLE = make_lattice((3, 3, 3), 26, False).moves
-MOVES = np.column_stack([_TABLE["z"], _TABLE["row"], _TABLE["col"]]).astype(np.int64)
-LENGTHS = _TABLE["length"].copy()  # in steps
+MOVES, LENGTHS, _ = Moves(26).table  # in steps
 
 
 class Nodes:
