@@ -199,13 +199,9 @@ def _outcome(summary: dict[str, Any]) -> str:
 
 
 def _figure(name: str, value: float | None) -> str:
-    return (
-        "-"
-        if value is None
-        else f"{value:,}"
-        if isinstance(value, int)
-        else f"{value:,.1f}" + "%" * (name in SHARES)
-    )
+    if value is None:
+        return "-"
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.1f}" + "%" * (name in SHARES)
 
 
 def _show(tables: Sequence[tuple[str, Cells]]) -> None:
