@@ -8,7 +8,10 @@ It needs the `bench` extra, DAASTAR_SHARED and Linux. The seed draws the maps an
 import argparse
 import multiprocessing
 import os
+import sys
+import warnings
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,9 +25,10 @@ WANTED_RATIO = 2
 def run_part(name: str) -> list[Row]:
     part, rows = import_module(f"benchmarks.speed.{name}"), []
     print(f"\n## {name}\n\n{getattr(part, 'HEADER', HEADER)}", flush=True)
-    with TemporaryDirectory() as scratch:
+    warnings.simplefilter("ignore")
+    with TemporaryDirectory() as scratch, redirect_stdout(None):  # Some peers print as they work.
         for row in part.rows(Path(scratch)):
-            print(row, flush=True)
+            print(row, file=sys.__stdout__, flush=True)
             rows.append(row)
     return rows
 

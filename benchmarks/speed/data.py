@@ -19,15 +19,17 @@ BATCH = 64
 
 def build(scratch: Path, *recipe: object, out: str = "set.h5") -> tuple[float, Path]:
     out = scratch / str(len(list(scratch.iterdir()))) / out
-    return timed(command("data", "build", *recipe, "--seed", inputs.SEED, "--out", out)), out
+    return timed(command("data", "build", *recipe, "--out", out)), out
 
 
-def label_the_same_maps(store: Path) -> dict[str, float]:
-    """The baseline is handed the finished maps, and finds one field for each."""
+def label_the_same_maps(store: Path, fields: int) -> dict[str, float]:
+    """The baseline is handed the finished maps, and finds as many `fields` on each as the recipe does."""
     sets = [problems for split in SPLITS for problems in open_split(store, split)]
     maps = np.unique(np.concatenate([batch.passable for own in sets for batch in own.batches(256)]), axis=0)
     np.save(file := store.with_name("maps.npy"), maps)
-    return {"dijkstra3d and NumPy": timed(program("label_dijkstra3d", file, store.with_name("maps.npz")))}
+    return {
+        "dijkstra3d and NumPy": timed(program("label_dijkstra3d", file, fields, store.with_name("maps.npz")))
+    }
 
 
 def building(scratch: Path) -> Iterator[Row]:
@@ -35,15 +37,15 @@ def building(scratch: Path) -> Iterator[Row]:
     for number, free in enumerate(inputs.mpd_maps(200, 256)):
         Image.fromarray(free).save(pictures / f"{number}.png")
     build(scratch, "mazes")  # Compiles the kernels, if need be.
-    for name, *recipe in (
-        ("2,200 `mazes` of 32²", "mazes"),
-        ("`tmpd`", "tmpd", "--source", DATA / "mpd"),
-        ("`csm`", "csm", "--source", DATA / "street"),
-        ("`aug-tmpd`", "aug-tmpd", "--source", DATA / "mpd"),
-        ("200 own `maps` of 256²", "maps", "--source", pictures),
+    for name, fields, *recipe in (
+        ("2,200 `mazes` of 32²", 1, "mazes"),
+        ("`tmpd`", 1, "tmpd", "--source", DATA / "mpd"),
+        ("`csm`", 1, "csm", "--source", DATA / "street"),
+        ("`aug-tmpd`", 8, "aug-tmpd", "--source", DATA / "mpd"),
+        ("200 own `maps` of 256²", 4, "maps", "--source", pictures),
     ):
-        seconds, store = build(scratch, *recipe)
-        yield Row("build", "command", name, seconds, label_the_same_maps(store))
+        seconds, store = build(scratch, *recipe, f"--seed={inputs.SEED}")
+        yield Row("build", "command", name, seconds, label_the_same_maps(store, fields))
     sdd = "sdd", "--source", DATA / "sdd/annotations.zip", "--tracks", DATA / "sdd/tracks.npz"
     yield Row("build", "command", "`sdd`", build(scratch, *sdd)[0], {})
     yield Row("build", "command", "`terrain`", build(scratch, "terrain", out="terrain")[0], {})

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import gymnasium
@@ -36,7 +37,7 @@ def stepper(env: gymnasium.Env | gymnasium.vector.VectorEnv) -> Callable[[], Non
     env.reset(seed=inputs.SEED)
     env.action_space.seed(inputs.SEED)
     actions, single = (
-        iter([env.action_space.sample() for _ in range(1000)] * 100),
+        cycle([env.action_space.sample() for _ in range(1000)]),
         isinstance(env, gymnasium.Env),
     )
 

@@ -64,12 +64,12 @@ def step_environment(name):
     env.step(0)
 
 
-def label_dijkstra3d(maps, out):
-    """A field of steps to a random goal on each map, stored as the published sets are."""
+def label_dijkstra3d(maps, repeats, out):
+    """Fields of steps to random goals on each map, stored as the published sets are."""
     import dijkstra3d
     import numpy as np
 
-    maps, rng = np.load(maps), np.random.default_rng(0)
+    maps, rng = np.load(maps).repeat(int(repeats), axis=0), np.random.default_rng(0)
     goals = [rng.choice(np.argwhere(free)) for free in maps]
     costs = np.where(maps, np.float32(1), np.float32(np.inf))
     fields = [

@@ -20,19 +20,12 @@ from numba.core.types import unliteral
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 CHUNKS_PER_THREAD = 4  # Searches differ in length, so threads take small shares as they come free.
-# The last two leave out work of the compiler's that only array expressions and callbacks need.
-KERNEL_OPTIONS = {
-    "nopython": True,
-    "nogil": True,
-    "error_model": "numpy",
-    "no_rewrites": True,
-    "no_cfunc_wrapper": True,
-}
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, without the GIL, and keep the result on disk."""
-    dispatcher: Any = _Kernel(function, targetoptions=dict(KERNEL_OPTIONS))
+    options = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher: Any = _Kernel(function, targetoptions=options)
     with suppress(RuntimeError):  # No folder is writable: compile afresh in each process.
         dispatcher._cache = _CalleeAwareCache(function)
     return cast(Function, dispatcher)

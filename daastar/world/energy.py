@@ -17,6 +17,8 @@ from daastar.search.workspace import forget
 from daastar.world.voxels import check_voxel, read_occupancy
 
 LEVEL, VERTICAL = 0.5, 2.0  # the energy of one move; sums of these are exact
+AXES = np.array([VERTICAL, LEVEL, LEVEL])
+FIRST_SLACK = 32.0
 
 
 def cost_to_go(occupancy: ArrayLike, goal: Point) -> np.ndarray:
@@ -30,6 +32,23 @@ def route(occupancy: ArrayLike, start: Point, goal: Point) -> Plan:
     """A least-energy route. The plan's `cost` is its energy."""
     blocked = read_occupancy(occupancy)
     start, goal = check_voxel("start", start, blocked), check_voxel("goal", goal, blocked)
+    if blocked.size <= SHARED_WORKSPACE_CELLS:
+        return _route(blocked, start, goal)
+    # To set up a search of a large world takes longer than most routes. So a box is searched that holds every
+    # route of up to `slack` more than the straight one, and it is widened until the best route is among them.
+    ends, slack, expanded = np.array([start, goal]), FIRST_SLACK, 0
+    while True:
+        reach = (slack / 2 / AXES).astype(int)
+        corner = (ends.min(axis=0) - reach).clip(min=0)
+        box = blocked[tuple(map(slice, corner, ends.max(axis=0) + reach + 1))]
+        plan = _route(box, *map(tuple, (ends - corner).tolist()))
+        expanded, detour = expanded + plan.expanded, plan.cost - spent_on(ends)
+        if detour <= slack or box.size == blocked.size:
+            return Plan(plan.found, plan.cells + corner, plan.cost, expanded)
+        slack = min(detour, 4 * slack)
+
+
+def _route(blocked: np.ndarray, start: tuple[int, ...], goal: tuple[int, ...]) -> Plan:
     idle = idle_workspaces if blocked.size <= SHARED_WORKSPACE_CELLS else []
     work = take_workspace(idle, blocked.size)
     # Searched from the goal, `spent` is as much of the cost to go as the descent needs.
@@ -54,7 +73,7 @@ def descend(field: np.ndarray, start: Point, goal: Point) -> np.ndarray:
 
 def spent_on(cells: ArrayLike) -> float:
     """The energy of flying through (n, 3) voxels by axis moves."""
-    return float(np.abs(np.diff(cells, axis=0)).sum(axis=0) @ (VERTICAL, LEVEL, LEVEL))
+    return float(np.abs(np.diff(cells, axis=0)).sum(axis=0) @ AXES)
 
 
 @lru_cache(maxsize=64)

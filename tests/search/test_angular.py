@@ -266,3 +266,20 @@ def test_importing_the_package_loads_no_torch():
     code = "import sys, daastar, daastar.search.angular; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
     assert all(getattr(daastar, name) for name in daastar.__all__)
+
+
+@pytest.mark.parametrize("start", [(0, 0), (11, 300), (23, 599)])
+def test_a_search_that_comes_to_new_rows_and_outgrows_its_open_list(start):
+    cost = torch.rand(24, 600, dtype=torch.float64, generator=torch.Generator().manual_seed(2))
+    passable = cost > 0.1
+    passable[start] = passable[12, 20] = True
+    history, *_ = assert_matches_oracle(cost, passable, start, (12, 20), (0.1, 0.3, 0.6), max_steps=500)
+    assert history.any(dim=1).sum() > 12
+
+
+def test_a_second_derivative_is_refused():
+    cost, *problem = random_batch()
+    history = angular_astar(cost.requires_grad_(), *problem).history
+    (gradient,) = torch.autograd.grad((history * cost).sum(), cost, create_graph=True)
+    with pytest.raises(RuntimeError, match="no autograd formula"):
+        gradient.sum().backward()

@@ -60,3 +60,17 @@ def test_the_bilbao_window(shared):
     assert world.shape == (50, 100, 100) and world.cell_size == pytest.approx((1, 2.5, 2.5), abs=0.01)
     assert world.occupancy[20].mean() == pytest.approx(0.38, abs=0.001)
     assert energy.route(world, (20, 0, 0), (20, 99, 99)).cost == 99
+
+
+@pytest.mark.parametrize("walls", [0.0, 0.3, 0.62])
+def test_a_large_world_gives_the_same_route_from_a_growing_box(monkeypatch, walls):
+    rng = np.random.default_rng(0)
+    occupancy = rng.random((7, 30, 30)) < walls
+    queries = rng.choice(np.argwhere(~occupancy), (40, 2)).tolist()
+    whole = [energy.route(occupancy, *ends) for ends in queries]
+    monkeypatch.setattr(energy, "SHARED_WORKSPACE_CELLS", 0)
+    monkeypatch.setattr(energy, "FIRST_SLACK", 0.5)
+    for ends, expected in zip(queries, whole, strict=True):
+        plan = energy.route(occupancy, *ends)
+        assert (plan.found, plan.cost) == (expected.found, expected.cost)
+        assert np.array_equal(plan.cells, expected.cells)

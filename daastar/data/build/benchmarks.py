@@ -95,11 +95,12 @@ def _tiler(source: Path, *, turned: bool) -> Draw:
     shapes = {tile.shape for pool in tiles.values() for tile in pool}
     if not all(tiles.values()) or len(shapes) > 1 or len(set(*shapes)) > 1:
         raise InputError(f"{source}: tiling needs square maps of one size in every split")
+    side = len(tiles["train"][0])
 
     def draw(split: Split, number: int, rng: np.random.Generator) -> np.ndarray:
         four = [tiles[split][index] for index in rng.integers(len(tiles[split]), size=4)]
         if turned:
             four = [symmetries(tile)[rng.integers(8)] for tile in four]
-        return np.block([four[:2], four[2:]])
+        return np.array(four).reshape(2, 2, side, side).swapaxes(1, 2).reshape(2 * side, 2 * side)
 
     return draw

@@ -20,8 +20,9 @@ Draw = Callable[[Split, int, np.random.Generator], np.ndarray]  # (split, the ma
 
 
 def symmetries(grid: np.ndarray) -> list[np.ndarray]:
-    """The eight flips and rotations."""
-    return [np.rot90(side, turns) for side in (grid, grid[::-1]) for turns in range(4)]
+    """The eight flips and rotations. `np.rot90` would take longer than all else that is done to a map."""
+    sides = grid, grid[::-1]
+    return [view for side in sides for view in (side, side.T[::-1], side[::-1, ::-1], side.T[:, ::-1])]
 
 
 def fingerprint(grid: np.ndarray) -> bytes:
