@@ -34,10 +34,17 @@ def peers_on(grid: np.ndarray, neighbors: int) -> dict:
     return peers
 
 
-def race_on(problems: list[tuple[np.ndarray, inputs.Queries]], neighbors: int, rounds: int = 3) -> tuple:
+def race_on(
+    problems: list[tuple[np.ndarray, inputs.Queries]], neighbors: int, rounds: int = 3, **options
+) -> tuple:
     """The mean over the maps."""
     results = [
-        race(partial(find_path, grid, neighbors=neighbors), peers_on(grid, neighbors), queries, rounds=rounds)
+        race(
+            partial(find_path, grid, neighbors=neighbors, **options),
+            peers_on(grid, neighbors),
+            queries,
+            rounds=rounds,
+        )
         for grid, queries in problems
     ]
     peers = {name: np.mean([theirs[name] for _, theirs in results]) for name in results[0][1]}
@@ -54,7 +61,11 @@ def flat_rows() -> Iterator[Row]:
         problems = [(free, connected_queries(free, count)) for free in maps]
         yield Row("a path on a mask", "Python", name, *race_on(problems, 8, rounds))
         yield Row("with 4 neighbours", "Python", name, *race_on(problems, 4, rounds))
-        if "noise" not in name:
+        if "noise" in name:
+            yield Row(
+                "cutting corners, as the peers do", "Python", name, *race_on(problems, 8, corner_cutting=True)
+            )
+        else:
             weighted = [(with_costs(free), queries) for free, queries in problems]
             yield Row("with costs of 1 to 9", "Python", name, *race_on(weighted, 8, rounds))
 

@@ -10,6 +10,11 @@ from benchmarks.speed.timing import Row, command, program, race
 from daastar import OnnxPlanner, Planner
 
 
+def their_planner(batched: bool) -> dict:
+    planner = neural_astar.planner(PUBLISHED_WEIGHTS, batched)
+    return {NAME: lambda *problems: planner(*neural_astar.planes(*problems))}
+
+
 def rows(scratch: Path) -> Iterator[Row]:
     export = if_present(
         {f"torch.onnx on {NAME}": program("export_neural_astar", PUBLISHED_WEIGHTS, scratch / "peer.onnx")}
@@ -23,13 +28,12 @@ def rows(scratch: Path) -> Iterator[Row]:
         "`mpd` as ONNX": OnnxPlanner.load(scratch / "planner.onnx"),
         "the published weights": Planner.load(PUBLISHED_WEIGHTS),
     }
-    theirs = neural_astar.planner(PUBLISHED_WEIGHTS) if neural_astar.SOURCE else None
-    peers = if_present({NAME: lambda *problems: theirs(*neural_astar.planes(*problems))})
     for size, maps, batch in (
         ("32²", inputs.mpd_maps(40), 1),
         ("32², in batches of 64", inputs.mpd_maps(64), 64),
         ("256²", inputs.city(256)[None], 1),
     ):
+        peers = their_planner(batched=batch > 1) if neural_astar.SOURCE else {}
         problems = maps, *inputs.far_apart(maps)
         queries = [
             tuple(part[first : first + batch] for part in problems) for first in range(0, len(maps), batch)

@@ -33,11 +33,11 @@ def layer() -> torch.nn.Module:
     return module.DifferentiableAstar(Tmax=0.25).train()
 
 
-def planner(weights) -> torch.nn.Module:
-    """With its priority-queue search, which on a CPU is the quicker of its two."""
+def planner(weights, batched: bool = False) -> torch.nn.Module:
+    """Of its two searches, the priority queue is the quicker on one problem, and the other on a batch."""
     from neural_astar.planner import NeuralAstar
 
-    model, state = NeuralAstar(use_differentiable_astar=False), torch.load(weights, "cpu")["state_dict"]
+    model, state = NeuralAstar(use_differentiable_astar=batched), torch.load(weights, "cpu")["state_dict"]
     model.load_state_dict(
         {name.removeprefix("planner."): x for name, x in state.items() if name.startswith("planner.")}
     )
@@ -62,9 +62,9 @@ def evaluate(file, weights) -> tuple[float, float]:
     """The share of shortest paths and of search saved, on 15 starts of each test map."""
     from neural_astar.planner import VanillaAstar
 
-    planners, counts = (planner(weights), VanillaAstar(use_differentiable_astar=False)), []
-    for free, starts, goal, _ in loader(file, "test", 1, 15):
-        problems = free.expand(15, -1, -1, -1), starts.transpose(0, 1), goal.expand(15, -1, -1, -1)
+    planners, counts = (planner(weights, batched=True), VanillaAstar().eval()), []
+    for free, starts, goal, _ in loader(file, "test", 5, 15):
+        problems = free.repeat_interleave(15, 0), starts.flatten(0, 1)[:, None], goal.repeat_interleave(15, 0)
         counts.append(torch.stack([x.sum((1, 2, 3)) for plan in planners for x in plan(*problems)[:2]]))
     closed, length, plain_closed, plain_length = torch.cat(counts, dim=1)
     return (length == plain_length).float().mean().item(), (1 - closed / plain_closed).clamp(

@@ -43,8 +43,9 @@ def compute_fields(grids: Grid, lattice: Lattice, goals: list[int]) -> np.ndarra
             problem, work = (lattice, free[n], cost[n], grids.dearest), Workspace(spent[n], *scratch)
             if band is None:
                 best_first(*problem, Method(greed=0.0), goals[n], NONE, work)
+                np.abs(spent[n], out=spent[n])
             else:
                 wavefront(*problem, 0.0, band, goals[n], NONE, work)
 
     run_threaded(fill, count)
-    return np.multiply(np.abs(fields, out=fields), grids.unit, out=fields)
+    return fields if grids.unit == 1 else np.multiply(fields, grids.unit, out=fields)

@@ -145,10 +145,12 @@ def _search(
 
             for i in range(gained):
                 cell = gains[i].cell
-                parent[cell], pending[cell], visits[np.uint32(visited)] = gains[i].parent, True, cell
+                pending[cell], visits[np.uint32(visited)], ahead = True, cell, 0.0
                 visited += gains[i].new
-                z, row, col = locate(lattice, cell)
-                ahead = greed * grid_distance(lattice.diagonal, goal_z - z, goal_row - row, goal_col - col)
+                if goal != NONE:
+                    parent[cell], (z, row, col) = gains[i].parent, locate(lattice, cell)
+                    dz, drow, dcol = goal_z - z, goal_row - row, goal_col - col
+                    ahead = greed * grid_distance(lattice.diagonal, dz, drow, dcol)
                 slot = np.uint32(max(int((spent[cell] + ahead - least) * per_band), current) & ring)
                 bands[slot, np.uint32(sizes[slot])] = cell
                 sizes[slot] += 1
