@@ -2,8 +2,9 @@
 
 import glob
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from daastar.errors import InputError
@@ -26,20 +27,58 @@ def file_or_shipped(name: str | Path, folder: str, suffix: str) -> Path:
 
 @contextmanager
 def written_whole(path: str | Path) -> Iterator[Path]:
-    """Yield a scratch file's path, and move that file to `path` once the block has succeeded."""
+    """Yield a path for a scratch file or folder, and move that to `path` once the block has succeeded."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    for abandoned in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
-        abandoned.unlink(missing_ok=True)
+    remove_abandoned(path)
     # The last suffix keeps readers that scan a folder away from what a killed process left behind.
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    # Machines that share the folder can share a process id too, hence the random part.
+    scratch = path.with_name(f".{path.name}.{os.getpid()}-{os.urandom(4).hex()}.partial")
     try:
         yield scratch
         scratch.replace(path)
     finally:
-        scratch.unlink(missing_ok=True)
+        _remove(scratch)
 
 
 def write_text(path: str | Path, text: str) -> None:
     with written_whole(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def remove_abandoned(path: Path) -> None:
+    """Delete the scratch copies of `path` that killed processes left, and spare those of running ones."""
+    for scratch in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+        writer = scratch.suffixes[-2][1:].partition("-")[0]
+        if not (writer.isdecimal() and _is_another_process(int(writer))):
+            _remove(scratch)
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Keep other processes from training into the folder. The system frees the lock if this one is killed."""
+    from filelock import FileLock, Timeout  # It is slow to import, and `daastar plan` has no use for it.
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / ".lock", timeout=0):
+            yield
+    except Timeout:
+        raise InputError(f"another process is training into {folder}; choose a new folder") from None
+
+
+def _is_another_process(pid: int) -> bool:
+    if os.name != "posix":  # On Windows `kill` is never a probe, and an open file cannot be deleted.
+        return False
+    with suppress(ProcessLookupError, OverflowError):
+        with suppress(PermissionError):  # It is another user's.
+            os.kill(pid, 0)
+        return pid != os.getpid()
+    return False
+
+
+def _remove(scratch: Path) -> None:
+    if scratch.is_dir():
+        shutil.rmtree(scratch, ignore_errors=True)
+    with suppress(OSError):
+        scratch.unlink()

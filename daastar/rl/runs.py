@@ -7,10 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import yaml
-from filelock import FileLock, Timeout
 
 from daastar.errors import InputError
-from daastar.files import write_text
+from daastar.files import claimed, remove_abandoned, write_text
 from daastar.rl import storage
 from daastar.rl.config import Config
 from daastar.rl.evaluation import Summary, agent_pilot, fly, one_thread, summarise
@@ -32,14 +31,12 @@ def train(config: Config, folder: Path, watch: Watcher | None = None, pictures: 
     with one_thread():
         finished = (folder / SUMMARY).exists()
         trainer = None if finished else Trainer(config)  # Bad input fails before the folder is made.
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(folder / ".lock", timeout=0):
-                _claim(folder, config)
-                if trainer and not (folder / SUMMARY).exists():
-                    _complete(trainer, folder, watch, pictures)
-        except Timeout:
-            raise InputError(f"another process is training into {folder}; choose a new folder") from None
+        with claimed(folder):
+            _store_or_match(folder, config)
+            if trainer and not (folder / SUMMARY).exists():
+                _complete(trainer, folder, watch, pictures)
+            (folder / LAST).unlink(missing_ok=True)
+            remove_abandoned(folder / LAST)  # A resumed run may end before it saves again.
     return json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
 
 
@@ -48,7 +45,7 @@ def read_episodes(folder: Path) -> dict[str, np.ndarray]:
     return dict(zip(header, np.array(rows, float).reshape(-1, len(header)).T, strict=True))
 
 
-def _claim(folder: Path, config: Config) -> None:
+def _store_or_match(folder: Path, config: Config) -> None:
     """Refuses to train over another run's results."""
     heading = f"# world: {config.env.fingerprint()}\n"
     if not any((folder / name).exists() for name in (LAST, WEIGHTS, SUMMARY)):
@@ -99,7 +96,6 @@ def _complete(trainer: Trainer, folder: Path, watch: Watcher | None, pictures: b
         folder / SUMMARY,
         json.dumps(summary | {"updates": trainer.agent.updates, "resumed": resumed}, indent=1) + "\n",
     )
-    (folder / LAST).unlink(missing_ok=True)
 
 
 def _write_results(trainer: Trainer, folder: Path) -> SavedAgent:
