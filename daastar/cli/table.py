@@ -49,7 +49,9 @@ def main(argv: list[str]) -> int:
     given = load_entrants(options.checkpoint, list(study.methods), options.quality)
     beside = [*map(Entrant, options.baselines), *given]
     jobs = study.jobs(options.data, options.out or Path("runs/tables", Path(options.table).stem), overrides)
+    number = 0
     for number, job in enumerate(complete(jobs, options.jobs), start=1):
         print(f"{number} of {len(jobs)} finished: {job.folder}", flush=True)
-    report(study.table(jobs, options.data, options.split, beside, options.quality), options)
+    if number:  # Under DDP the first process reports for all.
+        report(study.table(jobs, options.data, options.split, beside, options.quality), options)
     return DONE

@@ -4,14 +4,16 @@ import json
 
 from daastar.cli import DONE
 from daastar.memory import reuse_freed_memory
-from daastar.training.run import SUMMARY, WEIGHTS, silence_lightning, train
+from daastar.training.folder import SUMMARY, WEIGHTS
+from daastar.training.run import finished_run, silence_lightning
 
 
 def main(argv: list[str]) -> int:
     reuse_freed_memory()
     silence_lightning()
-    folder = train(argv)
-    if (folder / SUMMARY).exists():  # Under DDP only the first process is sure to find it.
+    run = finished_run(argv)
+    if run.trainer.is_global_zero:
+        folder = run.folder
         summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
         best = ", ".join(f"{name} {value:.5g}" for name, value in summary["best"].items())
         print(f"The run in {folder} is finished, after {summary['steps']} steps.")

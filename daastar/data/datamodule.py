@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ from typing import Any
 import numpy as np
 import pytorch_lightning as pl
 import torch
-from torch.utils.data import DataLoader, Dataset, Sampler
+from filelock import FileLock
+from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
 from daastar.data.augment import recoloured, reflected
 from daastar.data.build.mazes import mazes
@@ -42,7 +44,7 @@ class ProblemData(pl.LightningDataModule):
 
         Args:
             path: A dataset's file or folder, in any layout that docs/data.md lists.
-            batch_size: Problems in a training step; fewer where they would have over 2,097,152 cells.
+            batch_size: Problems in each process's step; fewer where they would have over 2,097,152 cells.
             symmetries: Whether to flip and rotate the training maps at random.
             color_jitter: How far, as a share, to vary the brightness, contrast and saturation of RGB images.
             family: Use this family alone, such as "mazes".
@@ -55,8 +57,7 @@ class ProblemData(pl.LightningDataModule):
         super().__init__()
         if path is None and generated is not None:
             path = generated
-            if not Path(path).exists():
-                save_store(Path(path), mazes({"train": 3200, "val": 100, "test": 100}))
+            _generate(Path(path))
         if path is None:
             raise InputError("no dataset was named: pass --data.path FILE_OR_FOLDER")
         if (
@@ -70,6 +71,7 @@ class ProblemData(pl.LightningDataModule):
         self.path, self.family, self.holdout = path, family, holdout
         self.batch_size, self.max_validation, self.num_workers = batch_size, max_validation, num_workers
         self.symmetries, self.color_jitter, self.fresh_goals = symmetries, color_jitter, fresh_goals
+        self._shared_seed: int | None = None
 
     @cached_property
     def training_sets(self) -> list[ProblemSet]:
@@ -86,17 +88,24 @@ class ProblemData(pl.LightningDataModule):
                 )
         return first
 
+    def setup(self, stage: str) -> None:
+        if self.trainer and self.trainer.world_size > 1:  # Unseeded processes must still shuffle alike.
+            self._shared_seed = self.trainer.strategy.broadcast(torch.initial_seed())
+
     def train_dataloader(self) -> DataLoader:
         # `seed_everything` and `manual_seed` both set the initial seed.
-        seed = torch.initial_seed()
+        seed = torch.initial_seed() if self._shared_seed is None else self._shared_seed
         batches = TrainingBatches(
             self.training_sets, self.batch_size, seed, self.symmetries, self.color_jitter, self.fresh_goals
         )
-        return self._loader(batches, Onward(len(batches), self._batches_done))
+        return self._loader(batches, self._batches_done)
 
     def val_dataloader(self) -> DataLoader:
-        size = VALIDATION_BATCHES * self.batch_size
-        return self._loader(Batches(self._open("val"), size, limit=self.max_validation))
+        """This process's share of `validation_batches`. A share that is one short ends with None."""
+        return self._loader(self.validation_batches(), lambda: 0)
+
+    def validation_batches(self) -> "Batches":
+        return Batches(self._open("val"), VALIDATION_BATCHES * self.batch_size, limit=self.max_validation)
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
         return batch  # The search wants its arrays here; the module copies what the encoder needs.
@@ -115,11 +124,25 @@ class ProblemData(pl.LightningDataModule):
         trainer = self.trainer
         return trainer.global_step * trainer.accumulate_grad_batches * trainer.world_size if trainer else 0
 
-    def _loader(self, batches: Dataset, sampler: Sampler | None = None) -> DataLoader:
+    def _loader(self, batches: "Batches", done: Callable[[], int]) -> DataLoader:
+        rank, processes = (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
+        sampler = InTurns(batches, processes, rank, done)
         # With a generator of its own, the loader leaves torch's random state alone.
         return DataLoader(
             batches, None, sampler=sampler, num_workers=self.num_workers, generator=torch.Generator()
         )
+
+
+def _generate(file: Path) -> None:
+    """Of several processes that start together, one builds the maps and the others wait."""
+    lock = file.with_name(f".{file.name}.lock")
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(lock):
+            if not file.exists():
+                save_store(file, mazes({"train": 3200, "val": 100, "test": 100}))
+        with suppress(OSError):
+            lock.unlink()
 
 
 class Batches(Dataset):
@@ -134,8 +157,13 @@ class Batches(Dataset):
     def __len__(self) -> int:
         return len(self.members)
 
-    def __getitem__(self, number: int) -> Problems:
+    def __getitem__(self, number: int) -> Problems | None:
+        if number >= len(self):  # The last turn may have no batch for this process.
+            return None
         return Problems.join([own.take(indices) for own, indices in self._parts(number)])
+
+    def __iter__(self) -> Iterator[Problems]:
+        return filter(None, (self[number] for number in range(len(self))))
 
     def _parts(self, number: int) -> list[tuple[ProblemSet, np.ndarray]]:
         """The sets that a batch draws on, each with its indices."""
@@ -161,7 +189,7 @@ class Batches(Dataset):
 class TrainingBatches(Batches):
     """Numbers run on from epoch to epoch, and a batch depends on the seed and its number alone.
 
-    So neither the count of workers nor a resumed run changes what is trained on.
+    So neither the count of workers or processes nor a resumed run changes what is trained on.
     """
 
     def __init__(
@@ -196,15 +224,17 @@ class TrainingBatches(Batches):
         return problems
 
 
-class Onward(Sampler[int]):
-    """An epoch's worth of batch numbers, from wherever training has got to."""
+class InTurns(DistributedSampler):
+    """Deals an epoch's batch numbers to the processes in turn, starting after those that are `done`.
 
-    def __init__(self, count: int, done: Callable[[], int]) -> None:
-        self.count, self.done = count, done
+    All get equally many, so the last turn may run past the epoch. Lightning's own sampler would repeat
+    batches there; it leaves a subclass of DistributedSampler in place.
+    """
 
-    def __len__(self) -> int:
-        return self.count
+    def __init__(self, batches: Batches, processes: int, rank: int, done: Callable[[], int]) -> None:
+        super().__init__(batches, processes, rank, shuffle=False)
+        self.done = done
 
     def __iter__(self) -> Iterator[int]:
         first = self.done()
-        return iter(range(first, first + self.count))
+        return iter(range(first + self.rank, first + self.total_size, self.num_replicas))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import fields
 from functools import partial
+from itertools import zip_longest
 from typing import Any, Literal
 
 import numpy as np
@@ -21,9 +22,11 @@ from daastar.planner.weights import KEY
 from daastar.search.paths import path_masks
 from daastar.training.losses import cost_loss, likelihood_loss, path_loss, probability_loss
 from daastar.training.muon import Muon
+from daastar.training.processes import gathered, share_buffers
 from daastar.training.recipes import check, completed
 
 WARM_UP = 0.03  # of the run
+VALIDATED, SHOWN = ("score", "SPR", "PSIM", "CD", "Ep", "Hist"), ("SPR", "PSIM", "Ep")
 OPTIMIZERS: dict[str, Any] = {
     "muon": partial(Muon, betas=(0.9, 0.98), weight_decay=0.05),
     "adamw": torch.optim.AdamW,
@@ -115,6 +118,11 @@ class PlannerModule(pl.LightningModule):
         if not settings["path_weight"]:  # No other loss reaches these, and DDP waits for every gradient.
             for parameter in self._search_parameters():
                 parameter.requires_grad_(False)
+        self._validated: list[tuple[dict[str, float], int]] = []  # each batch's means and size
+
+    def setup(self, stage: str) -> None:
+        if stage == "fit" and self.trainer.world_size > 1:
+            self._freeze_unreached_layers()
 
     def training_step(self, problems: Problems, _: int) -> Tensor:
         settings, layout = self.hparams, problems.layout
@@ -151,16 +159,28 @@ class PlannerModule(pl.LightningModule):
         self.log("train/loss", loss, prog_bar=True, batch_size=len(problems))
         return loss
 
-    def validation_step(self, problems: Problems, _: int) -> None:
+    def on_train_end(self) -> None:
+        share_buffers(self)
+
+    def on_validation_start(self) -> None:
+        share_buffers(self)
+        self._validated.clear()
+
+    def validation_step(self, problems: Problems | None, _: int) -> None:
+        if problems is None:  # The other processes have one batch more.
+            return
         select = self.hparams["select"]
         (scores,) = score_batch(problems, [Entrant("the planner", self.planner)], "Ep-authors" in select)
         scores["score"] = _harmonic_mean(scores, select)
-        for name in ("score", "SPR", "PSIM", "CD", "Ep", "Hist"):
-            shown = name in ("SPR", "PSIM", "Ep")
-            mean = float(np.nanmean(scores[name]))
-            self.log(f"val/{name}", mean, prog_bar=shown, batch_size=len(problems), sync_dist=True)
+        means = {name: float(np.nanmean(scores[name])) for name in VALIDATED}
+        self._validated.append((means, len(problems)))
 
     def on_validation_epoch_end(self) -> None:
+        # Each process logs every batch, in the order that a single one would.
+        for turn in zip_longest(*gathered(self.trainer, self._validated)):
+            for means, size in filter(None, turn):
+                for name, mean in means.items():
+                    self.log(f"val/{name}", mean, prog_bar=name in SHOWN, batch_size=size, sync_dist=True)
         learned = self.planner.layer.weights()._asdict() | {"scale": self.planner.encoder.scale.item()}
         self.log_dict({f"weights/{name}": value for name, value in learned.items()}, sync_dist=True)
 
@@ -187,6 +207,19 @@ class PlannerModule(pl.LightningModule):
 
     def _search_parameters(self) -> list[torch.nn.Parameter]:
         return [self.planner.encoder.signed_scale, *self.planner.layer.parameters()]
+
+    def _freeze_unreached_layers(self) -> None:
+        """A backbone may be deeper than its U-Net, and DDP would wait for those layers' gradients."""
+        encoder, side = self.planner.encoder, 2 * self.planner.stride
+        learned = [parameter for parameter in encoder.network.parameters() if parameter.requires_grad]
+        modes = {layer: layer.training for layer in encoder.modules()}
+        image, cell = learned[0].new_zeros(1, self.planner.channels, side, side), learned[0].new_zeros(1, 2)
+        logits = encoder.eval().logits(image, cell.long(), cell.long())
+        for layer, training in modes.items():
+            layer.training = training
+        gradients = torch.autograd.grad(logits.sum(), learned, allow_unused=True)
+        for parameter, gradient in zip(learned, gradients, strict=True):
+            parameter.requires_grad_(gradient is not None)
 
     def _progress(self) -> float:
         """How far the run is towards its nearest limit; 0 if it has none."""

@@ -3,40 +3,39 @@
 import hashlib
 import json
 import logging
+import re
 import time
 import warnings
 from argparse import ArgumentError
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from datetime import timedelta
+from collections.abc import Sequence
+from contextlib import nullcontext
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import pytorch_lightning as pl
 import yaml
-from filelock import FileLock, Timeout
-from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
 from pytorch_lightning.loggers import TensorBoardLogger
-from pytorch_lightning.utilities import rank_zero_only
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from daastar.data.datamodule import ProblemData
 from daastar.errors import InputError
-from daastar.files import write_text
+from daastar.files import claimed, remove_abandoned, write_text
 from daastar.planner.model import Planner
-from daastar.training.callbacks import BestWeights, WholeCheckpoints
-from daastar.training.config import configs_first, read_yaml, run_settings
+from daastar.training.callbacks import BestWeights, Lockstep, Resumable, WholeCheckpoints
+from daastar.training.config import configs_first, run_settings
+from daastar.training.folder import CONFIG, LAST, SUMMARY, WEIGHTS, standing
 from daastar.training.module import PlannerModule
+from daastar.training.processes import end_with_launcher, torchrun_settings
 from daastar.training.tuning import tune_search
 
-CONFIG, LAST, WEIGHTS, SUMMARY = "config.yaml", "last.ckpt", "model.safetensors", "summary.json"
 TRAINER_DEFAULTS = {"default_root_dir": "runs/train", "devices": 1, "num_sanity_val_steps": 0}
 TRAINER_DEFAULTS |= {"log_every_n_steps": 10, "enable_model_summary": False}
 NEEDLESS_WARNINGS = [
     "LightningCLI's args|Checkpoint directory|The dirpath has changed",
+    "Be aware that when using `ckpt_path`|You're resuming from a checkpoint",  # `Resumable` sees to both
     "(?s:.*)(LeafSpec|JSONARGPARSE_DEPRECATION|will be removed in v5)",  # about Lightning's own calls
 ]
 
@@ -46,13 +45,21 @@ def train(arguments: Sequence[str]) -> Path:
 
     The same arguments again resume an unfinished run, and leave a finished one as it is.
     """
+    return finished_run(arguments).folder
+
+
+def finished_run(arguments: Sequence[str], alone: bool = False) -> "Run":
+    """`alone` refuses a run of several processes."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", category=PossibleUserWarning)  # It advises needless workers.
         warnings.filterwarnings("ignore", "|".join(NEEDLESS_WARNINGS))
         run = None
         try:
             run = Run(configs_first(arguments))
-            with _claimed(run.folder):
+            if alone and run.trainer.world_size > 1:
+                raise InputError("a run on several devices cannot go beside others; pass --jobs 1")
+            end_with_launcher(run.trainer)
+            with claimed(run.folder) if run.trainer.is_global_zero else nullcontext():
                 run.complete()
         except (ArgumentError, MisconfigurationException, ValueError) as error:
             if run and run.trainer.global_step:  # The settings have all been checked by now.
@@ -62,7 +69,7 @@ def train(arguments: Sequence[str]) -> Path:
             if run and run.trainer.interrupted:  # Lightning exits with 1 on Ctrl-C, and with 0 on SIGTERM.
                 raise KeyboardInterrupt from None
             raise
-    return run.folder
+    return run
 
 
 def silence_lightning() -> None:
@@ -75,14 +82,14 @@ class Run(LightningCLI):
     """Train a planner. `--config` takes a YAML file or a shipped name; other options override it."""
 
     def __init__(self, arguments: list[str]) -> None:
-        self.best_weights = BestWeights(exist_ok=True)  # `_starting_point` guards the folder.
+        self.best_weights = BestWeights(exist_ok=True)  # `standing` guards the folder.
         super().__init__(
             PlannerModule,
             ProblemData,
             args=arguments or ["--help"],
             run=False,
             seed_everything_default=0,
-            trainer_defaults=TRAINER_DEFAULTS,
+            trainer_defaults=TRAINER_DEFAULTS | torchrun_settings(),
             save_config_callback=None,
             auto_configure_optimizers=False,
             load_from_checkpoint_support=False,
@@ -112,16 +119,13 @@ class Run(LightningCLI):
 
     def instantiate_trainer(self, **overrides: Any) -> pl.Trainer:
         given = self.config_init.trainer
-        last: dict[str, Any] = {
-            "dirpath": self.folder,
-            "filename": Path(LAST).stem,
-            "enable_version_counter": False,
-        }
-        savers = [ModelCheckpoint(**last, save_on_train_epoch_end=True)]
-        savers.append(ModelCheckpoint(**last, train_time_interval=timedelta(minutes=1)))  # for long epochs
-        overrides["callbacks"] = [self.best_weights, *_listed(given.callbacks)]
+        if re.search("spawn|fork|notebook", str(self.config.trainer.strategy)):
+            raise InputError(
+                "that strategy keeps the run's state in other processes; pass --trainer.strategy ddp"
+            )
+        overrides["callbacks"] = [Lockstep(), self.best_weights, *_listed(given.callbacks)]
         if given.enable_checkpointing is not False:
-            overrides["callbacks"] += savers
+            overrides["callbacks"].append(Resumable(self.folder))
         overrides["plugins"] = [WholeCheckpoints(), *_listed(given.plugins)]
         if given.logger in (None, True):
             overrides["logger"] = TensorBoardLogger(self.folder, "logs", version="", default_hp_metric=False)
@@ -131,17 +135,21 @@ class Run(LightningCLI):
         for name in vars(self.config.model):  # Store what the method chose, so that the run can be repeated.
             self.config.model[name] = self.model.hparams[name]
         text = self.parser.dump(self.config, skip_unset=False)
-        settings, trainer = run_settings(yaml.safe_load(text)), self.trainer
-        checkpoint = self._starting_point(settings)
-        if (self.folder / SUMMARY).exists() and not self.config.ckpt_path:
+        config, trainer = yaml.safe_load(text), self.trainer
+        finished, checkpoint = standing(self.folder, config)
+        if finished:
             return
-        self.datamodule.val_dataloader()  # Fail now, not after the first epochs.
+        if checkpoint and self.config.ckpt_path:
+            self._check_resumable(checkpoint)
+        self.datamodule.validation_batches()  # Fail now, not after the first epochs.
+        settings = run_settings(config)
         seed = settings.pop("seed_everything")
         recipe = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
         self.model.planner.about |= {"recipe": recipe, "seed": seed}
         if trainer.is_global_zero:
             (self.folder / SUMMARY).unlink(missing_ok=True)
             write_text(self.folder / CONFIG, text)
+            remove_abandoned(self.folder / WEIGHTS)  # They may never be bettered, and so not written again.
 
         began = time.perf_counter(), time.process_time()
         trainer.fit(self.model, self.datamodule, ckpt_path=checkpoint)
@@ -165,31 +173,9 @@ class Run(LightningCLI):
         planner = Planner.load(self.folder / WEIGHTS)
         planner.layer.load_state_dict(self.model.planner.layer.state_dict())  # So a rerun starts alike.
         planner.encoder.signed_scale.data.copy_(self.model.planner.encoder.signed_scale.data)
-        figures = tune_search(planner, self.datamodule.val_dataloader(), aim)
+        figures = tune_search(planner, self.datamodule.validation_batches(), aim)
         planner.about["validation"] = planner.about.get("validation", {}) | figures
         planner.save(self.folder / WEIGHTS)
-
-    def _starting_point(self, settings: dict[str, Any]) -> Path | None:
-        """The checkpoint to resume, if any. Refuses to train over another run's results."""
-        last, asked = self.folder / LAST, self.config.ckpt_path
-        if asked:
-            asked = last if asked == "last" else Path(asked)
-            if not asked.is_file():
-                raise InputError(f"{asked}: no such checkpoint")
-            self._check_resumable(asked)
-            if asked.resolve() == last.resolve():
-                return last
-        if not last.exists() and not (self.folder / WEIGHTS).exists():
-            return asked
-        stored = self.folder / CONFIG
-        earlier = settings | run_settings(read_yaml(stored)) if stored.exists() else {}
-        changed = [name for name in settings if earlier.get(name) != settings[name]]
-        if changed or asked:
-            raise InputError(
-                f"{self.folder} holds another run (it differs in {', '.join(changed[:3]) or 'ckpt_path'}); "
-                "choose a new --trainer.default_root_dir, or go on with that run by --ckpt_path last"
-            )
-        return last if last.exists() else None
 
     def _check_resumable(self, file: Path) -> None:
         WholeCheckpoints().load_checkpoint(file)
@@ -197,20 +183,6 @@ class Run(LightningCLI):
             raise InputError(
                 f"{file} holds another method or network; pass the {CONFIG} beside it as --config"
             )
-
-
-@contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
-    """Keep other processes from training into the folder. The system frees the lock if this one is killed."""
-    if rank_zero_only.rank:  # type: ignore[attr-defined]
-        yield
-        return
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / ".lock", timeout=0):
-            yield
-    except Timeout:
-        raise InputError(f"another process is training into {folder}; choose a new folder") from None
 
 
 def _listed(value: Any) -> list[Any]:

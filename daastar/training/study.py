@@ -25,7 +25,8 @@ from daastar.planner.model import Planner
 from daastar.planner.quality import AS_TRAINED
 from daastar.search.layer import METHODS
 from daastar.training.config import read_yaml, refuse_code
-from daastar.training.run import WEIGHTS, silence_lightning, train
+from daastar.training.folder import WEIGHTS
+from daastar.training.run import finished_run, silence_lightning
 
 Parts = Literal["together", "families", "folds"]
 
@@ -116,17 +117,18 @@ class Study:
 
 
 def complete(jobs: Sequence[Job], at_once: int = 1) -> Iterator[Job]:
-    """Train what is unfinished, and yield each job as it is done."""
+    """Train what is unfinished, and yield each job as it is done.
+
+    Under DDP every process goes through all the jobs, and only the first one yields them.
+    """
     if at_once == 1:
         for job in jobs:
-            train(job.arguments)
-            yield job
+            if finished_run(job.arguments).trainer.is_global_zero:
+                yield job
         return
     threads = max(torch.get_num_threads() // at_once, 1)
     with ProcessPoolExecutor(at_once, get_context("spawn"), _start_worker, (threads,)) as pool:
-        running = {
-            pool.submit(train, [*job.arguments, "--trainer.enable_progress_bar=false"]): job for job in jobs
-        }
+        running = {pool.submit(_train_in_worker, job): job for job in jobs}
         try:
             for future in as_completed(running):
                 future.result()
@@ -134,6 +136,10 @@ def complete(jobs: Sequence[Job], at_once: int = 1) -> Iterator[Job]:
         finally:  # After an error or Ctrl-C no further run starts, and those under way can be resumed.
             for worker in active_children():
                 worker.kill()
+
+
+def _train_in_worker(job: Job) -> None:
+    finished_run([*job.arguments, "--trainer.enable_progress_bar=false"], alone=True)
 
 
 def _start_worker(threads: int) -> None:

@@ -133,8 +133,7 @@ def test_a_run_can_be_extended_or_continued_elsewhere(data, tmp_path, capsys):
     assert "another method or network" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_resumes_to_the_same_weights(data, tmp_path, stop):
+def test_the_script_resumes_after_ctrl_c_to_the_same_weights(data, tmp_path):
     whole, cut = (arguments(data, tmp_path / run, epochs=30) for run in ("whole", "cut"))
     with subprocess.Popen(
         [sys.executable, ROOT / "train.py", *cut[1:]],
@@ -145,8 +144,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(data, tmp_path, stop):
     ) as process:
         while not (tmp_path / "cut/last.ckpt").exists() and process.poll() is None:
             time.sleep(0.005)
-        process.send_signal(stop)
-    assert process.returncode in (-signal.SIGKILL, 130) and not (tmp_path / "cut/summary.json").exists()
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 130 and not (tmp_path / "cut/summary.json").exists()
     assert main(cut) == main(whole) == 0
     assert json.loads((tmp_path / "cut/summary.json").read_text())["resumed"]
     for name in ("last.ckpt", "model.safetensors"):

@@ -1,0 +1,89 @@
+# pytorch_lightning==2.6.6
+seed_everything: 0
+trainer:
+  accelerator: cpu
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: null
+  logger: null
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: 4
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  num_sanity_val_steps: 0
+  log_every_n_steps: 10
+  enable_checkpointing: null
+  enable_progress_bar: false
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: null
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  use_distributed_sampler: true
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: run
+  enable_autolog_hparams: true
+  model_registry: null
+model:
+  method: daa-dense
+  name: null
+  encoder: stacked
+  widths:
+  - 4
+  backbone: vgg16_bn
+  scale: 0.7
+  learn_scale: true
+  path_weight: 0.0
+  probability_weight: 0.0
+  probability_mask: false
+  search_share: 0.25
+  optimizer: muon
+  lr: 0.01
+  search_lr: 0.001
+  schedule: linear
+  select:
+  - SPR
+  - PSIM
+  passes: 1
+  cost: surprise
+  likelihood_weight: 1.0
+  cost_weight: 0.0
+  exact: true
+  weights:
+    lam: 0.55
+    kappa: 0.03
+    alpha: 0.25
+  aim:
+    SPR: 98.7
+    PSIM: 55.0
+    Ep: 50.0
+data:
+  path: mazes_032_moore_c8.npz
+  batch_size: 2
+  symmetries: true
+  color_jitter: 0.0
+  family: null
+  holdout: null
+  max_validation: null
+  num_workers: 0
+  generated: null
+  fresh_goals: true
+ckpt_path: null
