@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from daastar.errors import InputError
+from daastar.errors import InputError, one_line
 
 DONE, NO_PATH, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -42,7 +42,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = parser.parse_args(argv[:1] or ["--help"]).command
         return import_module(f"daastar.cli.{command}").main(list(argv[1:]))
     except (InputError, OSError) as error:
-        print(f"daastar: {' '.join(str(error).split())}", file=sys.stderr)
+        print(f"daastar: {one_line(error)}", file=sys.stderr)
+        return BAD_INPUT
+    except MemoryError as error:  # An input within the limits can still be too large for the machine.
+        print(one_line(f"daastar: out of memory; take a smaller input. {error}"), file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED

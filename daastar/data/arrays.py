@@ -5,7 +5,6 @@ process holds only the rows that it asked for.
 """
 
 import math
-import struct
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
@@ -13,8 +12,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tokenize import TokenError
-from typing import IO
 
 import numpy as np
 
@@ -46,13 +43,9 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is missing; download or build the dataset again") from None
     except PermissionError:
         raise
-    except (
-        OSError, EOFError, KeyError, ValueError, RuntimeError, SyntaxError, TokenError,
-        zipfile.BadZipFile, zlib.error,
-    ) as error:  # fmt: skip
-        cause = " ".join(str(error).split())[:120]
+    except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
-            f"{path} is truncated, damaged or of another format ({cause}); download or build it again"
+            f"{path} is truncated, damaged or of another format ({error!s:.120}); download or build it again"
         ) from None
 
 
@@ -64,14 +57,11 @@ class Rows(ABC):
     def __init__(self, path: Path, name: str, shape: tuple[int, ...], dtype: np.dtype, room: int) -> None:
         """`room` is the most bytes that the file can hold for this array."""
         self.path, self.name, self.shape, self.dtype = path, name, shape, dtype
-        _check_numeric(name, shape, dtype)
+        check_numeric(name, shape, dtype)
         self.row_bytes = math.prod(shape[1:]) * dtype.itemsize
         if self.row_bytes * shape[0] > room:
             raise EOFError(f"{name} declares the shape {shape}, which is more than the file holds")
-        if self.row_bytes > MAX_ROW_BYTES:
-            raise BadContent(
-                f"one entry of {name}, {shape[1:]}, is over the limit of {MAX_ROW_BYTES >> 20} MB"
-            )
+        check_entry(f"one entry of {name}", shape[1:], dtype)
         self.block_rows = max(1, BLOCK_BYTES // self.row_bytes)
 
     def __len__(self) -> int:
@@ -147,100 +137,17 @@ class OnDemand:
 Column = np.ndarray | OnDemand
 
 
-class NpyRows(Rows):
-    """A `.npy` file, or the array `member` of an `.npz` file."""
-
-    def __init__(self, path: Path, member: str | None = None) -> None:
-        self.path, self._member = path.absolute(), member
-        with reading(path), self._open() as file:
-            shape, self._fortran, dtype = _read_header(file)
-            self._header_bytes = file.tell()
-            first, size, stored = _locate(path, member) if member else (0, path.stat().st_size, True)
-            super().__init__(self.path, member or "the array", shape, dtype, size - self._header_bytes)
-        self._offset = first + self._header_bytes
-        self.seekable = stored and not self._fortran
-
-    def __getitem__(self, indices: np.ndarray) -> np.ndarray:
-        rows = np.empty((len(indices), *self.shape[1:]), self.dtype)
-        with self.path.open("rb", buffering=0) as file:
-            for position, index in enumerate(indices.tolist()):
-                file.seek(self._offset + index * self.row_bytes)
-                if file.readinto(rows[position : position + 1].data) != self.row_bytes:
-                    raise EOFError("it ends early")
-        return rows
-
-    def blocks(self, size: int) -> Iterator[np.ndarray]:
-        with reading(self.path), self._open() as file:
-            file.read(self._header_bytes)
-            if self._fortran:  # Its rows are interleaved, so it can only be read whole.
-                self._check_fits(len(self) * self.row_bytes)
-                whole = np.frombuffer(file.read(), self.dtype).reshape(self.shape, order="F")
-                yield from (whole[first : first + size].copy() for first in range(0, len(self), size))
-                return
-            for first in range(0, len(self), size):
-                count = min(size, len(self) - first)
-                yield np.frombuffer(file.read(count * self.row_bytes), self.dtype).reshape(
-                    count, *self.shape[1:]
-                )
-
-    @contextmanager
-    def _open(self) -> Iterator[IO[bytes]]:
-        if self._member is None:
-            with self.path.open("rb") as file:
-                yield file
-            return
-        with zipfile.ZipFile(self.path) as archive, _open_member(archive, self._member) as member:
-            yield member
-
-
-def member_names(path: Path) -> list[str]:
-    """The names of an `.npz` file's arrays."""
-    with reading(path), zipfile.ZipFile(path) as archive:
-        return [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
-
-
-def read_small_npz(path: Path, *names: str) -> list[np.ndarray]:
-    """Whole arrays, for a format of thousands of small files."""
-    arrays = []
-    with reading(path), zipfile.ZipFile(path) as archive:
-        for name in names:
-            with _open_member(archive, name) as file:
-                shape, fortran, dtype = _read_header(file)
-                _check_numeric(name, shape, dtype)
-                if math.prod(shape) * dtype.itemsize > MAX_ROW_BYTES:
-                    raise BadContent(f"{name}, {shape}, is over the limit of {MAX_ROW_BYTES >> 20} MB")
-                flat = np.frombuffer(file.read(math.prod(shape) * dtype.itemsize), dtype)
-                arrays.append(flat.reshape(shape, order="F" if fortran else "C"))
-    return arrays
-
-
-def _open_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
-    if f"{name}.npy" not in archive.namelist():
-        raise BadContent(f"it has no array named {name}, which this format needs")
-    return archive.open(f"{name}.npy")
-
-
-def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
-    """The shape, whether the order is Fortran's, and the type."""
-    npy = np.lib.format
-    return (npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0)(file)
-
-
-def _check_numeric(name: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
+def check_numeric(name: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
     if dtype.hasobject:
         raise BadContent(f"{name} holds pickled objects, which are never loaded; save it as plain numbers")
     if dtype.kind not in "biuf" or not shape or min(shape[1:], default=1) < 1 or shape[0] < 0:
         raise BadContent(f"{name} is not an array of numbers: it is {dtype} of shape {shape}")
 
 
-def _locate(path: Path, member: str) -> tuple[int, int, bool]:
-    """Where a zip member's bytes begin, how many there can be, and whether they are uncompressed."""
-    with path.open("rb") as file:
-        entry = zipfile.ZipFile(file).getinfo(f"{member}.npy")
-        file.seek(entry.header_offset + 26)  # The local header ends with the lengths of two variable fields.
-        first = sum(struct.unpack("<HH", file.read(4))) + file.tell()
-    stored = entry.compress_type == zipfile.ZIP_STORED
-    return first, min(entry.file_size, path.stat().st_size * (1 if stored else MAX_DEFLATE_RATIO)), stored
+def check_entry(name: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
+    """For what is read in one piece."""
+    if math.prod(shape) * dtype.itemsize > MAX_ROW_BYTES:
+        raise BadContent(f"{name}, {shape}, is over the limit of {MAX_ROW_BYTES >> 20} MB")
 
 
 def marked_cells(marks: np.ndarray) -> np.ndarray:
@@ -250,6 +157,12 @@ def marked_cells(marks: np.ndarray) -> np.ndarray:
     if not flat[np.arange(len(flat)), first].all() or np.count_nonzero(flat) != len(flat):
         raise BadContent("each start or goal map must mark exactly one cell")
     return np.stack(np.divmod(first, marks.shape[-1]), axis=1)
+
+
+def finite(block: np.ndarray) -> np.ndarray:
+    if not np.isfinite(block).all():
+        raise BadContent("it holds NaN or inf, where this format needs numbers")
+    return block
 
 
 def mask_image(passable: np.ndarray) -> np.ndarray:

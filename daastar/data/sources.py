@@ -88,7 +88,7 @@ def identify(path: str | Path) -> list[tuple[Path, Format]]:
             f"{path} holds no dataset of a known layout (see docs/data.md); "
             "for map images, run `daastar data build maps`"
         )
-    if path.suffix == ".npy" or path.name in (f"{split}.npz" for split in SPLITS):
+    if path.suffix.lower() == ".npy" or path.name in (f"{split}.npz" for split in SPLITS):
         raise InputError(f"{path} is at most one part of a dataset; give the dataset's folder")
     if path.suffix.lower() not in (known := {**FILES, ".zip": RAW_SDD}):
         raise InputError(f"{path} is not a dataset: give a folder, or a file that ends in {', '.join(known)}")

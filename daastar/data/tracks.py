@@ -9,6 +9,7 @@ import numpy as np
 from daastar.data.problems import Layout
 from daastar.data.walks import trace, unpad
 from daastar.errors import InputError
+from daastar.search.grid import check_size
 from daastar.search.paths import pad_paths
 
 Sample = tuple[np.ndarray, np.ndarray]  # an (H, W, 3) image and its (n, 2) path
@@ -39,6 +40,7 @@ class Cropping:
     def _sample(self, image: np.ndarray, points: np.ndarray) -> Sample:
         low, high = points.min(axis=0), points.max(axis=0)
         side = int(np.ceil((high - low).max())) + 2 * self.margin
+        check_size((side, side), "the square around a track")
         corner = np.round((low + high - side) / 2).astype(int)
         (top, left), (bottom, right) = np.maximum(corner, 0), np.minimum(corner + side, image.shape[:2])
         crop = np.zeros((side, side, 3), np.uint8)  # Black where the square overhangs the image.

@@ -46,6 +46,8 @@ def order_masks(masks: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.nd
     ends = np.concatenate([start, goal])
     if not ((ends >= 0) & (ends < masks.shape[1:])).all():
         raise BadContent(f"a start or goal lies off the {masks.shape[1]} x {masks.shape[2]} grid")
+    if (ends % 1).any():
+        raise BadContent("a start or goal is not a whole number of cells")
     unused = np.ascontiguousarray(masks != 0)
     paths = np.full((len(masks), unused.sum(axis=(1, 2)).max(initial=0) + 2, 2), PAD, np.int32)
     _order(unused, start.astype(np.int64), goal.astype(np.int64), paths)
@@ -101,7 +103,8 @@ def trace(waypoints: np.ndarray, neighbors: int) -> np.ndarray:
 
 def unpad(paths: np.ndarray) -> dict[str, np.ndarray]:
     """Padded paths as the columns `lengths` and `cells`, which hold them one after another."""
+    cells = paths[paths[..., 0] != PAD]
     return {
         "lengths": path_lengths(paths).astype(np.int32),
-        "cells": paths[paths[..., 0] != PAD].astype(np.int16),
+        "cells": cells.astype(np.int16 if cells.max(initial=0) < 2**15 else np.int32),
     }

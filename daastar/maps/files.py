@@ -1,7 +1,6 @@
 """Any map file, read by its suffix."""
 
 from pathlib import Path
-from tokenize import TokenError
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +8,10 @@ import numpy as np
 from daastar.errors import InputError
 from daastar.maps.images import read_image_map
 from daastar.maps.movingai import read_map, read_voxel_map
+from daastar.maps.npy import open_npy
 from daastar.maps.ros import RosMap, read_ros_map
 from daastar.search.grid import check_size, read_grid
+from daastar.text import is_file
 
 
 class MapFile(NamedTuple):
@@ -25,7 +26,7 @@ def load_map(path: str | Path, *, threshold: float | None = None, allow_unknown:
     `threshold` is for images: greys above it are free. `allow_unknown` opens a ROS map's unknown cells.
     """
     path = Path(path)
-    if not path.is_file():
+    if not is_file(path):
         raise InputError(f"there is no file {path}")
     suffix = path.suffix.lower()
     is_ros = suffix in (".yaml", ".yml")
@@ -44,10 +45,8 @@ def load_map(path: str | Path, *, threshold: float | None = None, allow_unknown:
 
 def read_npy(path: str | Path) -> np.ndarray:
     """A grid, not an occupancy: 0 is blocked."""
-    try:
-        mapped = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, EOFError, OverflowError, SyntaxError, TokenError, TypeError):
-        raise InputError(f"{path} is not a .npy array of numbers, or is cut short") from None
+    if (mapped := open_npy(path)) is None:
+        raise InputError(f"{path} is not a .npy array of numbers, or is cut short")
     check_size(mapped.shape, str(path))
     grid = np.array(mapped)
     try:

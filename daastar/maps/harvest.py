@@ -12,6 +12,7 @@ import numpy as np
 from daastar.errors import InputError
 from daastar.maps.images import read_rgba
 from daastar.search.grid import size_text
+from daastar.text import is_file
 
 NO_FLY, BUILDING, LANDING = range(3)
 MAX_CELLS = 2**20
@@ -25,9 +26,9 @@ JOINED = 0.15  # the chance that a block reaches across a street to its neighbou
 
 def read_harvest_map(file: str | Path) -> np.ndarray:
     """Red is no-fly, green a building, and blue the landing zone. Black or transparent is open ground."""
-    if not Path(file).is_file():
+    if not is_file(file):
         raise InputError(f"there is no file {file}")
-    pixels = read_rgba(file)
+    pixels = read_rgba(file, MAX_CELLS)
     lit = pixels > 127
     if (
         ((pixels[..., :3] > DIM[0]) & (pixels[..., :3] < DIM[1])).any(axis=2) & lit[..., 3]

@@ -1,12 +1,15 @@
 """Maps drawn as images: light pixels are free, dark ones blocked."""
 
+import struct
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from daastar.errors import InputError
+from daastar.search.grid import MAX_SIDE
 
 FORMATS = ("PNG", "JPEG", "PPM", "BMP", "TIFF", "GIF", "WEBP")  # not EPS, which is a program
 MAX_PIXELS = 2**26  # 8,192²
@@ -14,29 +17,39 @@ ROS_UNKNOWN = 205
 LEAST_CONTRAST = 16  # between walls and floor; less is the noise on a blank image
 
 
-def read_rgba(path: str | Path) -> np.ndarray:
-    """(H, W, 4) uint8, the way up that a viewer shows it."""
-    too_large = f"{path} is over the limit of {MAX_PIXELS:,} pixels"
+def read_image(path: str | Path, max_pixels: int = MAX_PIXELS) -> Image.Image:
+    """In the file's own mode, the way up that a viewer shows it."""
     with Path(path).open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
-            image: Image.Image = Image.open(file, formats=FORMATS)
-            if image.width * image.height <= MAX_PIXELS:
-                ImageOps.exif_transpose(image, in_place=True)
-                return np.array(_to_eight_bits(image).convert("RGBA"))
+            image = Image.open(file, formats=FORMATS)
+            if image.width * image.height <= max_pixels and max(image.size) <= MAX_SIDE:
+                image.load()
+                # Once it has turned the pixels, Pillow writes the other tags anew, and odd ones make it fail.
+                with suppress(TypeError, AttributeError, struct.error):
+                    ImageOps.exif_transpose(image, in_place=True)
+                return image
         except Image.DecompressionBombError:
             pass
-        except (OSError, ValueError, SyntaxError, EOFError):
+        except Exception:  # A damaged image can raise nearly anything.
             raise InputError(f"{path} is not an image ({', '.join(FORMATS)}), or is cut short") from None
-    raise InputError(too_large)
+    raise InputError(f"{path} is over the limit of {max_pixels:,} pixels and {MAX_SIDE:,} to a side")
 
 
-def _to_eight_bits(image: Image.Image) -> Image.Image:
-    """Pillow would clip deep greys instead of scaling them."""
+def read_rgba(path: str | Path, max_pixels: int = MAX_PIXELS) -> np.ndarray:
+    """(H, W, 4) uint8."""
+    return as_rgba(read_image(path, max_pixels))
+
+
+def as_rgba(image: Image.Image) -> np.ndarray:
     if image.mode[0] not in "IF":
-        return image
+        return np.array(image.convert("RGBA"))
+    # Pillow would clip deep greys instead of scaling them.
     levels = np.nan_to_num(np.asarray(image, np.float32), posinf=0).clip(min=0)
     white = next((white for white in (1, 255, 65535) if levels.max() <= white), levels.max())
-    return Image.fromarray((levels * (255 / white)).round().astype(np.uint8))
+    pixels = np.array(Image.fromarray((levels * (255 / white)).round().astype(np.uint8)).convert("RGBA"))
+    if "transparency" in image.info:
+        pixels[levels == image.info["transparency"], 3] = 0
+    return pixels
 
 
 def read_rgb(path: str | Path) -> np.ndarray:

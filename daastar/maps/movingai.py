@@ -1,16 +1,19 @@
 """The Moving AI Lab's benchmark formats: maps and scenarios, in 2D and 3D. Its x is our column."""
 
-import math
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 import numpy as np
 
 from daastar.errors import InputError
-from daastar.maps.text import read_text
 from daastar.search.grid import check_size
+from daastar.text import read_text
 
 TOLERANCE = 1e-5
+LINES_AT_ONCE = 2**16  # A voxel map can have tens of millions.
 
 
 class Scenarios(NamedTuple):
@@ -27,13 +30,14 @@ class Scenarios(NamedTuple):
 
 def read_map(path: str | Path) -> np.ndarray:
     """A `.map` file as (H, W) bool, True where free."""
-    words = read_text(path).split()
-    header, rows = dict(zip(map(str.lower, words[:6:2]), words[1:6:2], strict=False)), words[7:]
+    words = read_text(path).split(maxsplit=7)
+    header = dict(zip(map(str.lower, words[:6:2]), words[1:6:2], strict=False))
     if "".join(words[6:7]).lower() != "map" or not {"height", "width"} <= header.keys():
         raise InputError(
             f"{path} is not a Moving AI map: it must begin with type, height, width and map lines"
         )
     height, width = _read_shape(path, [header["height"], header["width"]])
+    rows = "".join(words[7:]).split(maxsplit=height)
     if len(rows) != height or any(len(row) != width for row in rows):
         raise InputError(f"{path} does not hold the {height} rows of {width} cells that its header declares")
     tiles = np.frombuffer("".join(rows).encode("ascii", "replace"), np.uint8).reshape(height, width)
@@ -42,43 +46,48 @@ def read_map(path: str | Path) -> np.ndarray:
 
 def read_voxel_map(path: str | Path) -> np.ndarray:
     """A `.3dmap` file as (Z, H, W) bool, True where free."""
-    first, *lines = _read_lines(path)
-    keyword, *sides = first.split()
+    first, lines = _read_lines(path)
+    keyword, *sides = first.split(maxsplit=4)
     if keyword.lower() != "voxel" or len(sides) != 3:
         raise InputError(f"{path} is not a Moving AI voxel map: it must begin with `voxel X Y Z`")
     free = np.ones(_read_shape(path, sides[::-1]), bool)
-    blocked = _read_cells(path, _read_table(path, lines, "x y z"))
-    if (outside := (blocked >= free.shape).any(axis=1)).any():
-        raise InputError(f"{path}: voxel `{lines[outside.argmax()]}` is outside `{first}`")
-    free[tuple(blocked.T)] = False
+    while some := list(islice(lines, LINES_AT_ONCE)):
+        blocked = _read_cells(path, _read_table(path, some, "x y z"))
+        if (outside := (blocked >= free.shape).any(axis=1)).any():
+            raise InputError(f"{path}: voxel `{some[outside.argmax()]}` is outside `{first}`")
+        free[tuple(blocked.T)] = False
     return free
 
 
 def read_scenarios(path: str | Path) -> Scenarios:
     """A `.scen` or `.3dscen` file."""
-    lines = _read_lines(path)
-    if lines[0].lower().startswith("version"):
-        del lines[0]
+    first, rest = _read_lines(path)
+    lines = list(rest if first.lower().startswith("version") else chain([first], rest))
     if len(lines) < 1 + (voxels := Path(path).suffix.lower() == ".3dscen"):
         raise InputError(f"{path} holds no scenario")
     if voxels:
+        if _as_numbers(lines[:1], 8) is not None:
+            raise InputError(f"{path} must name its map on the line above the scenarios")
         table = _read_table(path, lines[1:], "x y z x y z length ratio")
         starts, goals = _read_cells(path, table[:, :3]), _read_cells(path, table[:, 3:6])
         return Scenarios(_beside(path, lines[0]), starts, goals, table[:, 6])
     fields = [line.split() for line in lines]
-    table = _read_table(path, [" ".join(line[2:][-7:]) for line in fields], "width height x y x y length")
-    names = sorted({" ".join(line[1:-7]) for line in fields})
-    if len(names) > 1:
-        raise InputError(f"{path} names several maps ({names[0]}, {names[1]}): give each its own file")
+    numbers = [" ".join(line[2:][-7:] or line) for line in fields]
+    table = _read_table(path, numbers, "width height x y x y length")
+    maps = sorted({(" ".join(line[1:-7]), *line[-7:-5]) for line in fields})
+    if len(maps) > 1:
+        two = " and ".join("{} of {} x {}".format(*one) for one in maps[:2])
+        raise InputError(f"{path} names several maps ({two}): give each its own file")
     shape, starts, goals = (_read_cells(path, table[:, i : i + 2]) for i in (0, 2, 4))
-    return Scenarios(_beside(path, names[0]), starts, goals, table[:, 6], tuple(shape[0].tolist()))
+    return Scenarios(_beside(path, maps[0][0]), starts, goals, table[:, 6], tuple(shape[0].tolist()))
 
 
-def _read_lines(path: str | Path) -> list[str]:
-    lines = [line for line in map(str.strip, read_text(path).splitlines()) if line]
-    if not lines:
+def _read_lines(path: str | Path) -> tuple[str, Iterator[str]]:
+    """The first line that is not blank, and the others."""
+    lines = (line[0].rstrip() for line in re.finditer(r"\S.*", read_text(path)))
+    if not (first := next(lines, "")):
         raise InputError(f"{path} is empty")
-    return lines
+    return first, lines
 
 
 def _read_shape(path: str | Path, sides: list[str]) -> tuple[int, ...]:
@@ -91,16 +100,18 @@ def _read_shape(path: str | Path, sides: list[str]) -> tuple[int, ...]:
 
 def _read_table(path: str | Path, lines: list[str], columns: str) -> np.ndarray:
     width = len(columns.split())
-    table = np.empty((len(lines), width))
-    for row, line in zip(table, lines, strict=True):
-        try:
-            numbers = list(map(float, line.split()))
-        except ValueError:
-            numbers = []
-        if len(numbers) != width or not math.isfinite(sum(numbers)):
-            raise InputError(f"{path}: expected the numbers `{columns}`, but found `{line[:80]}`")
-        row[:] = numbers
+    if (table := _as_numbers(lines, width)) is None:
+        wrong = next(line for line in lines if _as_numbers([line], width) is None)
+        raise InputError(f"{path}: expected the numbers `{columns}`, but found `{wrong:.80}`")
     return table
+
+
+def _as_numbers(lines: Iterable[str], width: int) -> np.ndarray | None:
+    try:
+        table = np.loadtxt(lines, ndmin=2, comments=None)
+    except ValueError:
+        return None
+    return table if table.shape[1] == width and np.isfinite(table).all() else None
 
 
 def _read_cells(path: str | Path, points: np.ndarray) -> np.ndarray:

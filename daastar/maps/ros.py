@@ -6,14 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 from numpy.typing import ArrayLike
 
 from daastar.errors import InputError
 from daastar.maps.images import ROS_UNKNOWN, read_rgba
-from daastar.maps.text import read_text
-
-MAX_YAML_BYTES = 2**16
+from daastar.text import is_file
+from daastar.yaml_files import read_yaml
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ def read_ros_map(path: str | Path, allow_unknown: bool = False) -> RosMap:
                 return float(text)
         except ValueError:
             pass
-        raise InputError(f"{path}: {name} must be a number from {low:g} to {high:g}, not `{text}`")
+        raise InputError(f"{path}: {name} must be a number from {low:g} to {high:g}, not `{text:.40}`")
 
     resolution = number("resolution", settings["resolution"], 1e-9)
     if not isinstance(settings["origin"], list) or len(settings["origin"]) not in (2, 3):
@@ -69,7 +67,7 @@ def read_ros_map(path: str | Path, allow_unknown: bool = False) -> RosMap:
     negate = _choose(path, settings, "negate", ("0", "1", "false", "true")) in ("1", "true")
     mode = _choose(path, settings, "mode", ("trinary", "scale", "raw"))
     image_path = Path(path).parent / settings["image"]
-    if not image_path.is_file():
+    if not is_file(image_path):
         raise InputError(f"{path} names the image {image_path}, which does not exist")
 
     pixels = read_rgba(image_path)
@@ -87,13 +85,9 @@ def read_ros_map(path: str | Path, allow_unknown: bool = False) -> RosMap:
 
 
 def _read_settings(path: str | Path) -> dict[str, Any]:
-    """Every scalar comes as text, so that YAML does not take 5e-2 for a word or 010 for eight."""
-    try:
-        settings = yaml.load(read_text(path, MAX_YAML_BYTES), yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())[:200]}") from None
+    settings = read_yaml(path, as_text=True)
     for key, kind in (("image", str), ("resolution", object), ("origin", object)):
-        if not isinstance(settings, dict) or key not in settings or not isinstance(settings[key], kind):
+        if key not in settings or not isinstance(settings[key], kind):
             raise InputError(f"{path} is not a ROS map: it needs `{key}`")
     return settings
 

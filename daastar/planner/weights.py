@@ -1,6 +1,7 @@
 """Weight files: a planner's tensors beside a versioned description. Opening one runs none of its code."""
 
 import json
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,15 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from daastar.encoders import CostEncoder, EncoderSettings
 from daastar.errors import InputError
 from daastar.files import written_whole
 from daastar.planner import published
+from daastar.versions import check_version, parse_description
 
 FORMAT_VERSION = 1
 KEY = "daastar"  # of the description, in a .safetensors file's metadata and in a Lightning checkpoint
+MAX_ZIP_RATIO = 4  # torch compresses nothing, and weights hardly shrink
 
 
 def describe(settings: dict[str, Any], about: dict[str, Any]) -> dict[str, Any]:
@@ -29,36 +33,69 @@ def write(file: str | Path, description: dict[str, Any], tensors: dict[str, Tens
 def read(file: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
     """The description and the tensors of any kind of file that holds a planner."""
     try:
-        description, tensors = (_read_safetensors if file.suffix == ".safetensors" else _read_torch)(file)
-        version = description["format_version"]
+        is_ours = file.suffix.lower() == ".safetensors"
+        description, tensors = (_read_safetensors if is_ours else _read_torch)(file)
+        _check_network(file, description["settings"], tensors)
     except InputError:
         raise
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, AttributeError) as error:
+    except (safetensors.SafetensorError, LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
             f"{file} is truncated or holds no planner; pass a run's model.safetensors"
         ) from error
-    if version != FORMAT_VERSION:
-        raise InputError(f"{file} has format version {version}, and this release reads 1; upgrade daastar")
     return description, tensors
 
 
 def load_torch_file(file: str | Path) -> Any:
     try:
+        _check_unpacked_size(file)
         return torch.load(file, map_location="cpu", weights_only=True)
+    except InputError:
+        raise
     except Exception as error:  # A damaged pickle can raise nearly anything.
         raise InputError(
             f"{file} is truncated, is no checkpoint, or holds pickled objects, which are never loaded"
         ) from error
 
 
+def _check_unpacked_size(file: str | Path) -> None:
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as archive:
+            unpacked = sum(entry.file_size for entry in archive.infolist())
+        if unpacked > MAX_ZIP_RATIO * Path(file).stat().st_size:
+            raise InputError(
+                f"{file}: its parts declare {unpacked:,} bytes, which is more than the file holds"
+            )
+
+
+def _check_network(file: Path, settings: dict[str, Any], tensors: dict[str, Tensor]) -> None:
+    """A small file must not make its reader build a huge network, so that is first built with no memory."""
+    try:
+        with torch.device("meta"), torch.random.fork_rng(devices=[]):
+            shape = settings.get("channels", 1), settings.get("stride", 1)
+            encoder = CostEncoder(EncoderSettings(**settings["encoder"]), *shape)
+    except RuntimeError:  # A few of timm's backbones need real tensors.
+        return
+    except Exception as error:  # The backbones' libraries have errors of their own.
+        raise InputError(f"{file}: its settings do not make a planner: {error!s:.200}") from error
+    # In a pickle, one value can stand for a tensor of any size.
+    storages = {(storage := x.untyped_storage()).data_ptr(): storage.nbytes() for x in tensors.values()}
+    if (needed := sum(weights.numel() for weights in encoder.parameters())) > sum(storages.values()):
+        raise InputError(
+            f"{file}: its settings declare {needed:,} weights, which is more than the file holds"
+        )
+
+
 def _read_safetensors(file: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
     with safetensors.safe_open(file, "pt") as opened:
-        return json.loads(opened.metadata()[KEY]), safetensors.torch.load_file(file)
+        return parse_description(opened.metadata()[KEY], file, FORMAT_VERSION), safetensors.torch.load_file(
+            file
+        )
 
 
 def _read_torch(file: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
     content = load_torch_file(file)
     if content.get(KEY):
+        check_version(file, content[KEY]["format_version"], FORMAT_VERSION)
         return content[KEY], {name.removeprefix("planner."): x for name, x in content["state_dict"].items()}
     convert = published.neural_astar if "state_dict" in content else published.transpath
     settings, tensors = convert(content)

@@ -19,7 +19,8 @@ from daastar.rl.envs.interfaces import BatchEnv, SingleEnv
 from daastar.rl.envs.mission import Mission
 from daastar.rl.envs.simulation import EnvSettings
 from daastar.rl.guidance.wrappers import Advice, Shaping, Shield, Teacher
-from daastar.rl.settings import check_range, flattened, read_mapping, typed
+from daastar.rl.settings import check_range, typed
+from daastar.yaml_files import flattened, read_yaml
 
 SECTIONS = "env", "agent", "guidance", "training"
 
@@ -69,7 +70,7 @@ class Config:
     def load(name: str | Path, overrides: Mapping[str, Any] | None = None) -> "Config":
         """A YAML file or a shipped name. `overrides` have dotted names, such as "agent.gamma"."""
         return Config.of(
-            flattened(read_mapping(file_or_shipped(name, "configs/rl", ".yaml"))) | dict(overrides or {})
+            flattened(read_yaml(file_or_shipped(name, "configs/rl", ".yaml"))) | dict(overrides or {})
         )
 
     @staticmethod

@@ -1,70 +1,42 @@
-"""Settings are dataclasses. This reads them from YAML, applies overrides, and checks types and ranges."""
+"""Settings are dataclasses. This makes them from what users wrote, and checks types and ranges."""
 
 import math
 from argparse import ArgumentError
 from collections.abc import Mapping
 from dataclasses import fields
-from pathlib import Path
+from types import NoneType
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import numpy as np
-import yaml
 
 from daastar.errors import InputError
-from daastar.maps.text import read_text
+from daastar.yaml_files import flattened, parse_yaml
+from daastar.yaml_files import read_yaml as read_mapping
+
+__all__ = ["check_choices", "check_range", "flattened", "parse_yaml", "read_mapping", "typed"]
 
 Settings = TypeVar("Settings")
 
-MAX_YAML_BYTES = 2**20
 LARGEST = 1e18  # of any setting
-
-
-class _Loader(yaml.SafeLoader):
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):  # A few nested aliases can stand for billions of values.
-            raise yaml.YAMLError("aliases (*name) are not read; write the value out")
-        return super().compose_node(parent, index)
-
-
-def parse_yaml(text: str, source: object) -> Any:
-    try:
-        return yaml.load(text, _Loader)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise InputError(f"{source} is not plain YAML: {error}") from error
-
-
-def read_mapping(file: Path) -> dict[str, Any]:
-    content = parse_yaml(read_text(file, MAX_YAML_BYTES), file)
-    if not isinstance(content, dict):
-        raise InputError(f"{file} holds no settings; the shipped configs show the form")
-    return content
-
-
-def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """{"agent": {"gamma": 1}} as {"agent.gamma": 1}."""
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        own = (
-            {f"{key}.{name}": x for name, x in value.items()}
-            if isinstance(value, dict)
-            else {str(key): value}
-        )
-        flat |= own
-    return flat
 
 
 def typed(kind: type[Settings], values: Mapping[str, Any], section: str) -> Settings:
     """The dataclass `kind`, from values that a user wrote."""
     from jsonargparse import ArgumentParser  # Slow to import, and an environment alone has no need of it.
 
-    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
-    if unknown := [name for name in values if name not in names]:
-        raise InputError(f"{section} has no setting {unknown[0]!r}; it has {', '.join(names)}")
+    types = {field.name: field.type for field in fields(kind)}  # type: ignore[arg-type]
+    if unknown := [name for name in values if name not in types]:
+        raise InputError(f"{section} has no setting {unknown[0]!r:.80}; it has {', '.join(types)}")
     parser = ArgumentParser(exit_on_error=False)
     parser.add_class_arguments(kind)
+    # The parser lets None through for any type. It can only stand for a default that is off or empty.
+    blank = [name for name in types if values.get(name, 0) is None and NoneType not in get_args(types[name])]
+    if needed := [name for name in blank if parser.get_default(name)]:
+        raise InputError(f"{section}: {needed[0]} needs a value")
     try:
-        return kind(**parser.parse_object(dict(values)).as_dict())
-    except ArgumentError as error:
+        given = {name: value for name, value in values.items() if name not in blank}
+        return kind(**parser.parse_object(given).as_dict())
+    except (ArgumentError, OverflowError, RecursionError) as error:
         raise InputError(f"{section}: {' '.join(str(error).split())[:300]}") from error
 
 

@@ -1,6 +1,7 @@
 """Agent files and saved runs: arrays beside a versioned description. Opening one runs none of its code."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,8 @@ from daastar.files import file_or_shipped, written_whole
 from daastar.rl.agents.base import Agent
 from daastar.rl.config import Config
 from daastar.rl.replay import Arrays
-from daastar.rl.settings import flattened
+from daastar.versions import parse_description
+from daastar.yaml_files import flattened
 
 FORMAT_VERSION = 1
 AGENT, STATE = "daastar.agent", "daastar.run"  # the keys of the descriptions
@@ -29,23 +31,16 @@ def write(file: Path, key: str, description: dict[str, Any], arrays: Arrays) -> 
 def read(file: Path, key: str) -> tuple[dict[str, Any], Arrays]:
     try:
         with safetensors.safe_open(file, "np") as opened:
-            description = json.loads(opened.metadata()[key])
-        version, arrays = description.pop("format_version"), safetensors.numpy.load_file(file)
-    except (
-        safetensors.SafetensorError,
-        KeyError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        RecursionError,
-    ) as error:
+            description = parse_description(opened.metadata()[key], file, FORMAT_VERSION)
+        del description["format_version"]
+        return description, safetensors.numpy.load_file(file)
+    except InputError:
+        raise
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, AttributeError) as error:
         cure = (
             f"holds no agent; pass the {WEIGHTS} of `daastar rl train`" if key == AGENT else "is no saved run"
         )
         raise InputError(f"{file} is truncated or {cure}") from error
-    if version != FORMAT_VERSION:
-        raise InputError(f"{file} has format version {version}, and this release reads 1; upgrade daastar")
-    return description, arrays
 
 
 class SavedAgent(NamedTuple):
@@ -70,7 +65,8 @@ class SavedAgent(NamedTuple):
         write(self.file, AGENT, {"config": self.config.as_dict()}, self.weights)
 
     def agent_for(self, env: gymnasium.Env) -> Agent:
-        agent = self.config.new_agent(env)
+        flying = replace(self.config.agent, capacity=1)  # The replay is for learning only.
+        agent = replace(self.config, agent=flying).new_agent(env)
         for name, network in agent.policy.items():
             weights = self.weights.get(name, np.empty(0))
             if weights.shape != network.weights.shape or not np.isfinite(weights).all():

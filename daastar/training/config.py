@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from daastar.errors import InputError
 from daastar.files import file_or_shipped
+from daastar.yaml_files import flattened, read_yaml
 
 SECTIONS = "model", "data", "trainer"
 # Lightning imports and calls whatever these name.
@@ -29,19 +28,9 @@ def configs_first(arguments: Sequence[str]) -> list[str]:
     return [*(f"--config={file}" for file in files), *others]
 
 
-def read_yaml(file: Path) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(file.read_text(encoding="utf-8-sig"))
-    except (yaml.YAMLError, UnicodeDecodeError) as error:
-        raise InputError(f"{file} is not YAML in UTF-8: {error}") from error
-    if not isinstance(content, dict):
-        raise InputError(f"{file} holds no settings; the shipped configs show the form")
-    return content
-
-
 def refuse_code(config: dict[str, Any], file: Path) -> None:
     """A file may hold plain settings only: no class to import, and no further file to read."""
-    for name, value in _flattened(config).items():
+    for name, value in flattened(config, SECTIONS).items():
         if not re.fullmatch(r"\w+(\.\w+)*", name):
             raise InputError(f"{file}: {name!r} is not a setting's name")
         plain = not isinstance(value, dict | list) and re.fullmatch(r"\w+", str(value))
@@ -51,17 +40,7 @@ def refuse_code(config: dict[str, Any], file: Path) -> None:
 
 def run_settings(config: dict[str, Any]) -> dict[str, Any]:
     """What decides a run's result, by dotted name."""
-    flat = _flattened(config)
+    flat = flattened(config, SECTIONS)
     if flat.get("data.path"):
         flat["data.path"] = str(Path(flat["data.path"]).resolve())
     return {name: value for name, value in flat.items() if name not in INCIDENTAL}
-
-
-def _flattened(config: dict[str, Any]) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in config.items():
-        if key in SECTIONS and isinstance(value, dict | None):
-            flat |= {f"{key}.{name}": own for name, own in (value or {}).items()}
-        else:
-            flat[str(key)] = value
-    return flat

@@ -5,17 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from daastar.errors import InputError
-from daastar.maps.text import read_text
 from daastar.search.compiled import kernel
-from daastar.world.frame import SLIVER, Frame, cells_over, check_world_size
+from daastar.versions import check_version
+from daastar.world.frame import SLIVER, Frame, cells_over, check_overlap, check_world_size
 from daastar.world.voxels import LONGEST, World, check_metres
+from daastar.yaml_files import read_yaml
 
 VERSION = 1
 KEYS = ("version", "size", "cell_size", "boxes")
-MAX_YAML_BYTES = 2**20
 
 
 def from_boxes(size: Any, boxes: Iterable[Any], cell_size: float | tuple[float, ...] = 1.0) -> World:
@@ -31,27 +30,14 @@ def from_boxes(size: Any, boxes: Iterable[Any], cell_size: float | tuple[float, 
 
 def read_boxes(path: Path, frame: Frame) -> World:
     """The arguments of `from_boxes` as a YAML mapping."""
-    try:  # Every scalar comes as text, so that YAML takes neither 1e2 for a word nor 010 for eight.
-        settings = yaml.load(read_text(path, MAX_YAML_BYTES), yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"it is not valid YAML: {' '.join(str(error).split()):.200}") from None
-    if not (isinstance(settings, dict) and "size" in settings and isinstance(settings.get("boxes"), list)):
+    settings = read_yaml(path, as_text=True)
+    check_version(path, settings.get("version", 1), VERSION)
+    if not ("size" in settings and isinstance(settings.get("boxes"), list)):
         raise InputError("a YAML world needs `size` and a list of `boxes`")
     if unknown := [key for key in settings if key not in KEYS]:
         raise InputError(f"`{unknown[0]:.40}` is none of {', '.join(KEYS)}")
-    if settings.get("version", str(VERSION)) != str(VERSION):
-        raise InputError(f"this release reads version {VERSION} only; upgrade daastar")
-    size, own = (_scalars(settings.get(key, "1"), key) for key in ("size", "cell_size"))
-    return _fill(size, settings["boxes"], frame.cell_size(check_metres("cell_size", own, 3)), frame)
-
-
-def _scalars(value: Any, name: str) -> Any:
-    """Nested YAML aliases can stand for billions of values, so only flat lists go on to NumPy."""
-    if isinstance(value, dict) or (
-        isinstance(value, list) and any(isinstance(v, list | dict) for v in value)
-    ):
-        raise InputError(f"{name} must be a plain list of numbers")
-    return value
+    cell_size = frame.cell_size(check_metres("cell_size", settings.get("cell_size", 1), 3))
+    return _fill(settings["size"], settings["boxes"], cell_size, frame)
 
 
 def _fill(size: Any, boxes: Iterable[Any], cell_size: Any, frame: Frame) -> World:
@@ -60,6 +46,7 @@ def _fill(size: Any, boxes: Iterable[Any], cell_size: Any, frame: Frame) -> Worl
     row, col, height, width = frame.crop(*ground)
     check_world_size(frame.layers or depth, height, width)
     occupancy = np.zeros((frame.layers or depth, height, width), bool)
+    parts = []
     for number, box in enumerate(boxes, start=1):
         low, high = np.sort(_corners(box, f"box {number}"), axis=0)
         if (low == high).any() or (low >= sides).any() or (high <= 0).any():
@@ -69,16 +56,20 @@ def _fill(size: Any, boxes: Iterable[Any], cell_size: Any, frame: Frame) -> Worl
             )
         first = np.floor(low / cell_size + SLIVER)
         stop = np.maximum(np.ceil(high / cell_size - SLIVER), first + 1)
-        occupancy[*map(slice, *(np.array([first, stop]) - (0, row, col)).clip(min=0).astype(int))] = True
+        ends = (np.array([first, stop]) - (0, row, col)).clip(min=0).astype(int)
+        parts.append(occupancy[*map(slice, *ends)])
+    check_overlap(sum(part.size for part in parts))
+    for part in parts:
+        part[:] = True
     return World(occupancy, cell_size)
 
 
 def _corners(box: Any, name: str) -> np.ndarray:
     try:
-        corners = np.array([_scalars(part, name) for part in box[:7]], float).reshape(2, 3)
-        if not isinstance(box, str) and (np.abs(corners) <= LONGEST).all():
+        corners = np.array(box, float).reshape(2, 3)
+        if (np.abs(corners) <= LONGEST).all():
             return corners
-    except (TypeError, ValueError, KeyError, IndexError, OverflowError):
+    except (TypeError, ValueError, OverflowError):
         pass
     raise InputError(f"{name} must be two corners in metres: [[z, row, col], [z, row, col]]")
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,6 +37,11 @@ def check_beta(beta: Beta) -> tuple[float, ...]:
         weights = ()
     if not weights:
         raise InputError(f"beta must be a list of weights or one of {', '.join(BETAS)}, not {beta!r:.80}")
+    return _checked_weights(weights)
+
+
+@lru_cache(maxsize=64)  # Checking takes as long as a small slice.
+def _checked_weights(weights: tuple[float, ...]) -> tuple[float, ...]:
     if len(weights) % 2 == 0 or len(weights) > MAX_WEIGHTS:
         raise InputError(
             f"beta must have an odd number of weights, the middle one for the current layer, and at most "
@@ -95,8 +101,10 @@ def _layers_around(occupancy: ArrayLike, altitude: int, reach: int) -> tuple[np.
 
 def _weigh(layers: np.ndarray, lowest: int, count: int, weights: tuple[float, ...]) -> np.ndarray:
     slices = np.empty((count, *layers.shape[1:]), np.float32)
-    threads = 1 if slices.size < CELLS_PER_THREAD else None
-    run_threaded(_weigh_layers, count, lowest, layers, weights, slices, threads=threads)
+    if slices.size < CELLS_PER_THREAD:
+        _weigh_layers(0, count, lowest, layers, weights, slices)
+    else:
+        run_threaded(_weigh_layers, count, lowest, layers, weights, slices)
     return slices
 
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
 
 from daastar.errors import InputError
 from daastar.maps.movingai import read_voxel_map
+from daastar.maps.npy import open_npy
+from daastar.text import is_file
 from daastar.world.boxes import read_boxes
 from daastar.world.footprints import read_footprints
 from daastar.world.frame import Frame, check_world_size
-from daastar.world.rasters import read_geotiff, read_png
+from daastar.world.geotiff import read_geotiff
+from daastar.world.rasters import read_png
 from daastar.world.voxels import WHAT_IS_BLOCKED, World, as_volume, check_metres, read_occupancy
 
 
@@ -37,7 +39,7 @@ def load_world(
     """
     path, frame = Path(file), Frame.checked(window, layers, layer_height, cell_size)
     suffix = path.suffix.lower()
-    if not path.is_file():
+    if not is_file(path):
         raise InputError(f"there is no file {path}")
     if height_scale is not None:
         (height_scale,) = check_metres("height_scale", height_scale, 1)
@@ -54,12 +56,9 @@ def load_world(
 
 
 def _read_npy(path: Path, frame: Frame) -> World:
-    try:
-        return _framed(np.lib.format.open_memmap(path, mode="r"), frame)
-    except InputError:
-        raise
-    except (ValueError, EOFError, OverflowError, SyntaxError, TokenError, TypeError):
-        raise InputError(f"it is cut short or is no array of numbers, and {WHAT_IS_BLOCKED}") from None
+    if (voxels := open_npy(path)) is None:
+        raise InputError(f"it is cut short or is no array of numbers, and {WHAT_IS_BLOCKED}")
+    return _framed(voxels, frame)
 
 
 def _read_3dmap(path: Path, frame: Frame) -> World:

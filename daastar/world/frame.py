@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from daastar.errors import InputError
-from daastar.search.grid import check_size
+from daastar.search.grid import MAX_CELLS, check_size
 from daastar.world.voxels import check_metres, check_whole
 
 LEAST_CEILING = 50.0  # metres
+MAX_OVERLAP = 32 * MAX_CELLS
 SLIVER = 1e-6  # cells; an overlap this thin comes from rounding
 
 
@@ -67,6 +68,15 @@ def check_world_size(*shape: int) -> None:
         check_size(shape, "the world")
     except InputError as error:
         raise InputError(f"{error}; take a window, fewer layers or larger cells") from None
+
+
+def check_overlap(cells: float) -> None:
+    """`cells` is the sum over all shapes. A small file could list the whole world so often as to hang."""
+    if cells > MAX_OVERLAP:
+        raise InputError(
+            f"its shapes span {cells:,.0f} cells together, which is over the limit of {MAX_OVERLAP:,}; "
+            "take a window or larger cells"
+        )
 
 
 def metres_per_degree(latitude: float) -> np.ndarray:

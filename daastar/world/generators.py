@@ -16,6 +16,7 @@ from daastar.world.voxels import World, check_whole
 
 Seed = int | Sequence[int] | np.random.Generator
 
+CITY_SHAPE, FOREST_SHAPE = (50, 100, 100), (20, 20, 20)
 CITY_CELL = (1.0, 2.5, 2.5)  # metres; the lengths below are in these cells
 DENSITIES = (0.1, 0.5)
 DISTRICT_CELLS = 100 * 100
@@ -29,7 +30,7 @@ def cruise_altitude(layers: int) -> int:
 
 
 def city(
-    shape: Sequence[int] = (50, 100, 100),
+    shape: Sequence[int] = CITY_SHAPE,
     seed: Seed = 0,
     *,
     density: float | None = None,
@@ -59,7 +60,7 @@ def city(
     return World(_opened(occupancy), CITY_CELL)
 
 
-def forest(shape: Sequence[int] = (20, 20, 20), seed: Seed = 0, *, density: float = 0.12) -> World:
+def forest(shape: Sequence[int] = FOREST_SHAPE, seed: Seed = 0, *, density: float = 0.12) -> World:
     """Trunks of all heights under round crowns, in cells of 1 m. `density` is the trees to a ground cell."""
     (layers, height, width), rng = _check(shape, seed)
     trees = np.argwhere(rng.random((height, width)) < _check_share(density))
@@ -73,9 +74,14 @@ def forest(shape: Sequence[int] = (20, 20, 20), seed: Seed = 0, *, density: floa
     return World(_opened(occupancy))
 
 
-def _check(shape: Any, seed: Seed) -> tuple[tuple[int, ...], np.random.Generator]:
+def check_shape(shape: Any) -> tuple[int, ...]:
     sides = check_whole("shape", shape, 3, 1, "(layers, rows, cols) in whole numbers from 1")
     check_world_size(*sides)
+    return sides
+
+
+def _check(shape: Any, seed: Seed) -> tuple[tuple[int, ...], np.random.Generator]:
+    sides = check_shape(shape)
     try:
         return sides, np.random.default_rng(seed)
     except (TypeError, ValueError):

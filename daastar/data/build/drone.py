@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from daastar.data.arrays import NpyRows, member_names
 from daastar.data.build.tables import read_points
 from daastar.data.formats.sdd import cut_videos
 from daastar.data.formats.store import BY_VIDEO, Block
+from daastar.data.npz import NpyRows, member_names
 from daastar.data.scenes import Video
 from daastar.data.tracks import Cropping, sample_columns
 from daastar.errors import InputError
@@ -38,6 +38,6 @@ def _read_tracks(path: Path) -> dict[Video, list[np.ndarray]]:
 
 
 def _video(path: Path, name: str) -> Video:
-    if not (match := re.fullmatch(r"(.+)_(?:video)?(\d+)", name)):
+    if not (match := re.fullmatch(r"(.+)_(?:video)?(\d{1,9})", name)):
         raise InputError(f"{path}: {name!r} does not name a scene and a video's number, as bookstore_0 does")
     return match[1], int(match[2])

@@ -20,6 +20,7 @@ from daastar.errors import InputError
 from daastar.maps.images import read_image_map, read_rgb
 from daastar.maps.movingai import read_map
 from daastar.search.paths import pad_paths
+from daastar.text import is_file
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".pbm", ".ppm", ".tif", ".tiff", ".webp")
 MAX_SIDE = 4096  # pixels
@@ -87,7 +88,7 @@ def demonstrations(
     drawn: dict[Path, dict[str, np.ndarray]] = defaultdict(dict)
     for (name, label), points in read_points(table, "image", "path").items():
         file = folder / name.replace("\\", "/")
-        if not file.is_file():
+        if not is_file(file):
             raise InputError(f"{table} names the image {name}, which is not in {folder}; see --images")
         drawn[file][label] = points
     read = _read_mask if walls else _read_photo
@@ -144,7 +145,7 @@ def _read_photo(file: Path) -> np.ndarray:
 def _within_limit(image: np.ndarray, file: Path) -> np.ndarray:
     if max(image.shape) > MAX_SIDE:
         raise InputError(
-            f"{file} is {image.shape[0]} x {image.shape[1]}; the limit is {MAX_SIDE} pixels a side"
+            f"{file} is {image.shape[0]} x {image.shape[1]}, over the limit of {MAX_SIDE:,} pixels a side"
         )
     return image
 

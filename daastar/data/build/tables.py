@@ -4,14 +4,19 @@ import csv
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from daastar.errors import InputError
+from daastar.text import read_text
 
 AXES = (("x", "y"), ("col", "row"))
 DELIMITERS = ",;\t"
+END = "\0"  # a last line that no text holds, to show whether a quote has swallowed the rest
+NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+DECIMAL_COMMA = re.compile(r"[-+]?(?![1-9]\d{0,2},\d{3}$)\d+,\d+")  # 1,200 could be a thousand or so
 
 
 def read_points(path: Path, *keys: str) -> dict[tuple[str, ...], np.ndarray]:
@@ -19,32 +24,40 @@ def read_points(path: Path, *keys: str) -> dict[tuple[str, ...], np.ndarray]:
 
     Rows keep their order, unless there is a column `frame` to sort them by.
     """
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
-    points: dict[tuple[str, ...], list[list[float]]] = defaultdict(list)
+    lines = [f"{line}\n" for line in read_text(path).split("\n")]
     try:
         first, delimiter, header, axes = _find_header(path, lines, keys)
         numbers = [*axes, *(["frame"] if "frame" in header else [])]
-        rows = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True)
-        for cells in filter(lambda cells: "".join(cells).strip(), rows):
-            where, row = (
-                f"{path}, line {first + rows.line_num}",
-                dict(zip(header, map(str.strip, cells), strict=False)),
-            )
-            if "".join(cells[len(header) :]).strip():
-                raise InputError(f"{where} has more values than the header has names")
-            if missing := [name for name in (*keys, *numbers) if not row.get(name)]:
-                raise InputError(f"{where} has no value for {missing[0]}")
-            points[tuple(row[key] for key in keys)].append(
-                [_number(row[name], name, where) for name in numbers]
-            )
+        rows = list(_read_rows(path, lines, first, delimiter, header, [*keys, *numbers]))
     except csv.Error as error:
         raise InputError(f"{path} is not a CSV table: {error}") from None
-    if not points:
+    if not rows:
         raise InputError(f"{path} has no rows below its header")
-    return {key: np.array(sorted(rows, key=lambda row: row[2:]))[:, :2] for key, rows in points.items()}
+    commas = delimiter != "," and any(DECIMAL_COMMA.match(x) for _, row in rows for x in row[len(keys) :])
+    points: dict[tuple[str, ...], list[list[float]]] = defaultdict(list)
+    for line, row in rows:
+        values = zip(numbers, row[len(keys) :], strict=True)
+        points[row[: len(keys)]].append([_number(x, commas, f"{path}, line {line}: {n}") for n, x in values])
+    return {key: np.array(sorted(own, key=lambda row: row[2:]))[:, :2] for key, own in points.items()}
+
+
+def _read_rows(
+    path: Path, lines: list[str], first: int, delimiter: str, header: list[str], wanted: list[str]
+) -> Iterator[tuple[int, tuple[str, ...]]]:
+    """Each row's line, and its text in the `wanted` columns."""
+    rows, line = csv.reader([*lines[first:], END], delimiter=delimiter, skipinitialspace=True), first
+    for cells in rows:
+        where, line = f"{path}, line {line + 1}", first + rows.line_num
+        if cells == [END] or not "".join(cells).strip():
+            continue
+        if cells[-1].endswith(END):
+            raise InputError(f"{where} opens a quote that is never closed")
+        if "".join(cells[len(header) :]).strip():
+            raise InputError(f"{where} has more values than the header has names")
+        row = dict(zip(header, map(str.strip, cells), strict=False))
+        if missing := [name for name in wanted if not row.get(name)]:
+            raise InputError(f"{where} has no value for {missing[0]}")
+        yield line, tuple(row[name] for name in wanted)
 
 
 def _find_header(
@@ -57,13 +70,15 @@ def _find_header(
             header = [cell.strip().lower() for cell in cells]
             for axes in AXES:
                 if {*keys, *axes} <= set(header):
-                    if twice := [name for name in (*keys, *axes) if header.count(name) > 1]:
+                    if twice := [name for name in (*keys, *axes, "frame") if header.count(name) > 1]:
                         raise InputError(f"{path} has two columns named {twice[0]}")
                     return number, delimiter, header, axes
     raise InputError(f"{path} needs a header that names the columns {', '.join(keys)}, and x, y or row, col")
 
 
-def _number(text: str, column: str, where: str) -> float:
-    if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text) and math.isfinite(float(text)):
-        return float(text)
-    raise InputError(f"{where}: {column} is {text[:40]!r}; write a plain number, such as 1234.5")
+def _number(text: str, decimal_comma: bool, name: str) -> float:
+    plain = text.translate(str.maketrans(",.", ".,")) if decimal_comma else text
+    if NUMBER.fullmatch(plain) and math.isfinite(float(plain)):
+        return float(plain)
+    example = "1234,5, as the table's others are" if decimal_comma else "1234.5"
+    raise InputError(f"{name} is {text[:40]!r}; write a plain number, such as {example}")

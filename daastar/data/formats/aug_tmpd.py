@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from daastar.data.arrays import NpyRows, Rows, marked_cells, mask_image, reading
+from daastar.data.arrays import Rows, finite, marked_cells, mask_image, reading
 from daastar.data.labels import shortest_paths
+from daastar.data.npz import NpyRows
 from daastar.data.problems import LIKELY, Layout, ProblemSet, Split
 from daastar.data.sets import PathSet, require_split
 from daastar.data.walks import order_masks, unpad
@@ -72,7 +73,7 @@ def _likely_paths(masks: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.
 
 
 def _free_image(blocked: np.ndarray) -> np.ndarray:
-    return mask_image(blocked == 0)
+    return mask_image(finite(blocked) == 0)
 
 
 def _probability(focal: np.ndarray) -> np.ndarray:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from daastar.data.arrays import BadContent, NpyRows, Rows, reading
+from daastar.data.arrays import BadContent, Rows, finite, reading
+from daastar.data.npz import NpyRows
 from daastar.data.problems import Layout, ProblemSet, Split
 from daastar.data.sets import PathSet, require_split
 from daastar.data.walks import order_masks, unpad
@@ -69,10 +70,10 @@ def rgb_images(pixels: np.ndarray) -> np.ndarray:
 
 
 def _as_mask(block: np.ndarray) -> np.ndarray:
-    return block != 0
+    return finite(block) != 0
 
 
 def _as_costs(block: np.ndarray) -> np.ndarray:
-    if not (np.isfinite(block) & (block >= 0)).all():
+    if not ((block >= 0) & (block <= np.finfo(np.float32).max)).all():
         raise BadContent("its costs must be finite and not negative")
     return block.astype(np.float32)

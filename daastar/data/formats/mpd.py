@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from daastar.data.arrays import NpyRows, marked_cells, mask_image
+from daastar.data.arrays import finite, marked_cells, mask_image
+from daastar.data.npz import NpyRows
 from daastar.data.problems import SPLITS, Layout, ProblemSet, Split
 from daastar.data.sets import PolicySet
 from daastar.data.starts import band_bits
@@ -23,7 +24,7 @@ def read(path: Path, split: Split, holdout: str | None = None) -> list[ProblemSe
             FAMILIES.get(path.stem, re.sub(r"_\d+_moore_c\d+$", "", path.stem)),
             Layout((1, height, width), (height, width), neighbors=8, corner_cutting=True),
             split,
-            image=maps.load(mask_image),
+            image=maps.load(lambda block: mask_image(finite(block))),
             goal=goals.expect(count, 1, height, width).load(marked_cells),
             policy=policies.expect(count, len(MOVES), 1, height, width).load(_move_numbers),
             bands=distances.expect(count, 1, height, width).load(lambda block: band_bits(-1.0 * block[:, 0])),
@@ -39,4 +40,4 @@ def _move_numbers(one_hot: np.ndarray) -> np.ndarray:
 
 def read_maps(path: Path, split: Split) -> np.ndarray:
     """(N, H, W) bool: a split's maps alone."""
-    return NpyRows(path, f"arr_{4 * SPLITS.index(split)}").expect(None, None, None).load() != 0
+    return NpyRows(path, f"arr_{4 * SPLITS.index(split)}").expect(None, None, None).load(finite) != 0

@@ -3,15 +3,16 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from daastar.data.arrays import MAX_RESIDENT_BYTES, BadContent, marked_cells, read_small_npz, reading
+from daastar.data.arrays import MAX_RESIDENT_BYTES, BadContent, finite, marked_cells, reading
 from daastar.data.formats.games import rgb_images
+from daastar.data.npz import check_deflated, read_small_npz
 from daastar.data.problems import Layout, ProblemSet, Split
 from daastar.data.scenes import Video, videos_in_split
 from daastar.data.sets import PathSet
@@ -19,6 +20,7 @@ from daastar.data.tracks import Cropping, Sample, check_on_image, sample_columns
 from daastar.data.walks import order_masks, unpad
 from daastar.errors import InputError
 from daastar.maps.images import read_rgb
+from daastar.text import read_text
 
 MAX_FRAMES = 300
 IMAGE, ANNOTATIONS, SAMPLES = "reference.jpg", "annotations.txt", "*.npz"
@@ -31,7 +33,7 @@ def video_files(folder: Path, pattern: str) -> list[tuple[Video, Path]]:
         ((file.parts[-3], int(match[1])), file)
         for root in roots
         for file in root.glob(f"*/video*/{pattern}")
-        if (match := re.fullmatch(r"video(\d+)", file.parent.name)) and not file.name.startswith(".")
+        if (match := re.fullmatch(r"video(\d{1,9})", file.parent.name)) and not file.name.startswith(".")
     )
 
 
@@ -66,7 +68,12 @@ def _read_sample(file: Path) -> tuple[np.ndarray, ...]:
             raise BadContent(
                 "a sample needs an (H, W, 3) image, and (H, W) marks of its track, start and goal"
             )
-        return rgb_images(image[None]), track[None] != 0, marked_cells(start[None]), marked_cells(goal[None])
+        return (
+            rgb_images(image[None]),
+            finite(track[None]) != 0,
+            marked_cells(start[None]),
+            marked_cells(goal[None]),
+        )
 
 
 def processed_scenes(folder: Path) -> list[str]:
@@ -85,7 +92,7 @@ def read_raw(source: Path, split: Split, holdout: str | None = None) -> list[Pro
 
 
 def raw_scenes(source: Path) -> list[str]:
-    with _unpacked(source) as (folder, _):
+    with _unpacked(source) as folder:
         return _scenes(folder, ANNOTATIONS)
 
 
@@ -94,7 +101,7 @@ def cut_videos(
 ) -> Iterator[tuple[Video, list[Sample]]]:
     """The samples of each video that has any, from the raw annotations or from the given tracks."""
     empty = True
-    with _unpacked(source) as (folder, shown):
+    with _unpacked(source) as folder:
         annotations = {} if tracks is not None else dict(video_files(folder, ANNOTATIONS))
         images = dict(video_files(folder, IMAGE))
         for video in sorted(annotations if tracks is None else tracks):
@@ -102,9 +109,7 @@ def cut_videos(
             if video not in images:
                 raise InputError(f"{source} lacks {name}/{IMAGE}, the image that those tracks lie on")
             image = read_rgb(images[video])
-            lines = (
-                tracks[video] if tracks else _read_annotations(annotations[video], shown(annotations[video]))
-            )
+            lines = tracks[video] if tracks else _read_annotations(annotations[video])
             for line in lines:
                 check_on_image(line, image, f"a track of {name}")
             if samples := Cropping().samples(image, lines):
@@ -114,12 +119,12 @@ def cut_videos(
         raise InputError(f"{source} has no <scene>/video<k>/{ANNOTATIONS} with a track long enough to use")
 
 
-def _read_annotations(file: Path, shown: Path) -> list[np.ndarray]:
+def _read_annotations(file: Path) -> list[np.ndarray]:
     """The (x, y) box centres of each stretch of consecutive frames in which a track is not lost."""
-    if not file.stat().st_size:
+    if not (text := read_text(file).strip()):
         return []
-    with reading(shown):
-        rows = np.loadtxt(file, usecols=range(7), ndmin=2, encoding="utf-8-sig")
+    with reading(file):
+        rows = finite(np.loadtxt(text.split("\n"), usecols=range(7), ndmin=2))
     rows = rows[rows[:, 6] == 0]
     rows = rows[np.lexsort((rows[:, 5], rows[:, 0]))]
     breaks = np.flatnonzero((np.diff(rows[:, 0]) != 0) | (np.diff(rows[:, 5]) != 1)) + 1
@@ -128,15 +133,22 @@ def _read_annotations(file: Path, shown: Path) -> list[np.ndarray]:
 
 
 @contextmanager
-def _unpacked(source: Path) -> Iterator[tuple[Path, Callable[[Path], Path]]]:
-    """The raw layout as a folder, and the name under which a user knows each of its files."""
+def _unpacked(source: Path) -> Iterator[Path]:
+    """The raw layout as a folder."""
     if source.is_dir():
-        yield source, Path
+        yield source
         return
     with TemporaryDirectory() as folder:
         with reading(source), zipfile.ZipFile(source) as archive:
             members = [entry for entry in archive.infolist() if entry.filename.endswith((IMAGE, ANNOTATIONS))]
             if sum(entry.file_size for entry in members) > MAX_RESIDENT_BYTES:
-                raise BadContent(f"it unpacks to over {MAX_RESIDENT_BYTES >> 30} GB; unzip it first")
-            archive.extractall(folder, members)
-        yield Path(folder), lambda file: source / file.relative_to(folder)
+                raise BadContent(
+                    f"unpacked, it is over the limit of {MAX_RESIDENT_BYTES >> 30} GB; unzip it first"
+                )
+            for entry in members:
+                check_deflated(entry)
+                archive.extract(entry, folder)
+        try:
+            yield Path(folder)
+        except InputError as error:  # The user knows the files as parts of the zip.
+            raise InputError(str(error).replace(folder, str(source))) from None

@@ -8,10 +8,12 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from daastar.data.arrays import MAX_DEFLATE_RATIO, BadContent, Rows, reading
+from daastar.data.arrays import MAX_DEFLATE_RATIO, BadContent, Rows, check_entry, finite, reading
 from daastar.data.problems import Layout, ProblemSet, Split
 from daastar.data.scenes import Video, videos_in_split
 from daastar.data.sets import PathSet, PolicySet
+from daastar.data.walks import MOVES
+from daastar.versions import check_version
 
 FORMAT, VERSION = "daastar-problems", 1
 BY_VIDEO = "videos"  # In place of a split: the set is split when it is opened, by `scenes`.
@@ -101,16 +103,9 @@ def _opened(path: Path) -> Iterator[h5py.File]:
         if _text(file.attrs.get("format")) != FORMAT:
             raise BadContent("this HDF5 file is not a daastar store; make one with `daastar data build`")
         try:
-            if (version := int(file.attrs["version"])) > VERSION:
-                raise BadContent(
-                    f"the store has version {version} and this release reads {VERSION}; upgrade daastar"
-                )
+            check_version(path, int(file.attrs["version"]), VERSION)
             yield file
-        except (
-            TypeError,
-            IndexError,
-            AttributeError,
-        ) as error:  # An attribute or a member of the wrong kind.
+        except (TypeError, IndexError, AttributeError, OverflowError) as error:  # a part of the wrong kind
             raise ValueError(error) from None
 
 
@@ -137,6 +132,7 @@ class _DatasetRows(Rows):
         dataset = _member(group, name)
         if dataset.dtype != DTYPES[name]:
             raise BadContent(f"{dataset.name} is {dataset.dtype}, where a store has {np.dtype(DTYPES[name])}")
+        check_entry(f"one chunk of {dataset.name}", dataset.chunks or (), dataset.dtype)
         room = dataset.id.get_storage_size() * MAX_DEFLATE_RATIO
         super().__init__(path.absolute(), dataset.name, dataset.shape, dataset.dtype, room)
 
@@ -172,12 +168,18 @@ def _images(path: Path, group: h5py.Group) -> tuple[Rows, Layout]:
 def _policy_set(path: Path, group: h5py.Group, split: Split) -> PolicySet:
     image, layout = _images(path, group)
     fields = {
-        name: _DatasetRows(path, group, name).expect(len(image), *layout.grid_shape).column()
-        for name in ("policy", "bands")
+        name: _DatasetRows(path, group, name).expect(len(image), *layout.grid_shape).column(convert)
+        for name, convert in (("policy", _known_moves), ("bands", np.asarray))
     }
     goal = _DatasetRows(path, group, "goal").expect(len(image), 2).load()
     maps = image.expect(None, 1, None, None).column()
     return PolicySet(path, _text(group.attrs["family"]), layout, split, maps, goal, **fields)
+
+
+def _known_moves(policy: np.ndarray) -> np.ndarray:
+    if policy.max(initial=0) >= len(MOVES):
+        raise BadContent(f"a policy holds moves from 0 to {len(MOVES) - 1}, not {policy.max()}")
+    return policy
 
 
 def _path_set(path: Path, group: h5py.Group) -> PathSet:
@@ -186,7 +188,7 @@ def _path_set(path: Path, group: h5py.Group) -> PathSet:
     probability = None
     if "probability" in list(group):
         probability = (
-            _DatasetRows(path, group, "probability").expect(len(lengths), *layout.grid_shape).column()
+            _DatasetRows(path, group, "probability").expect(len(lengths), *layout.grid_shape).column(finite)
         )
     return PathSet(
         path,
@@ -205,4 +207,6 @@ def _videos(path: Path, group: h5py.Group) -> list[Video]:
     scene, video = (
         _DatasetRows(path, group, name).expect(count).load().tolist() for name in ("scene", "video")
     )
+    if min(scene, default=0) < 0:
+        raise BadContent(f"{group.name}/scene holds a negative index")
     return [(_text(names[index]), number) for index, number in zip(scene, video, strict=True)]

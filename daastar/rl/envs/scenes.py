@@ -15,8 +15,12 @@ from daastar.rl.envs.simulation import EnvSettings
 from daastar.rl.settings import check_range
 from daastar.search.grid import MAX_CELLS, size_text
 from daastar.world import World, check_voxel, city, cruise_altitude, energy, forest, load_world
+from daastar.world.generators import CITY_SHAPE, FOREST_SHAPE, check_shape
 
-GENERATORS: dict[str, Callable[..., World]] = {"city": city, "forest": forest}
+GENERATORS: dict[str, tuple[Callable[..., World], tuple[int, ...]]] = {  # each with its default shape
+    "city": (city, CITY_SHAPE),
+    "forest": (forest, FOREST_SHAPE),
+}
 SPLITS = "train", "validation", "test"
 READING = "window", "layers", "layer_height", "cell_size", "height_scale"  # the options of `load_world`
 REGION_TRIES = 8
@@ -196,11 +200,10 @@ class SceneSettings(RouteSettings):
         return world, start, goal
 
     def _generate(self) -> list[World]:
-        generate, shape = GENERATORS[self.world], {} if self.shape is None else {"shape": self.shape}
-        seeds = self.seeds
-        first = generate(seed=seeds[0], **shape)
-        if self.worlds * first.occupancy.size > MAX_CELLS:
+        generate, shape = GENERATORS[self.world]
+        shape = check_shape(shape if self.shape is None else self.shape)
+        if self.worlds * math.prod(shape) > MAX_CELLS:
             raise InputError(
-                f"{self.worlds} worlds of {size_text(first.shape)} are over the limit of {MAX_CELLS:,} cells"
+                f"{self.worlds} worlds of {size_text(shape)} are over the limit of {MAX_CELLS:,} cells"
             )
-        return [first, *(generate(seed=seed, **shape) for seed in seeds[1:])]
+        return [generate(shape, seed) for seed in self.seeds]
