@@ -109,6 +109,7 @@ def test_demonstrations_become_paths_of_cells():
     [
         "\ufeff" + TABLE.replace("\n", " \r\n\r\n"),
         "My paths\n,,,\n" + TABLE.replace(",", "; "),
+        "sep=;\n" + TABLE.replace(",", ";").replace("1.5", "1,5"),
         TABLE.replace("x,y", "Col,Row").replace(",", "\t"),
         "frame,y,x,path,image\n10,4,7,a,yard.png\n1,9,0,b,yard.png\n9,2,5,a,yard.png\n"
         '2,7,0,b,yard.png\n0,2,1.5,a,"yard.png"',
@@ -182,6 +183,13 @@ def test_tracks_on_an_image_are_split_by_track(tmp_path):
         ),
         ("paths", TABLE.replace("1.5", '"1,5"'), "line 2: x is '1,5'"),
         ("paths", TABLE.replace("1.5", "1,5"), "line 2 has more values"),
+        ("paths", TABLE.replace(",", ";").replace("1.5", "1,500"), "line 2: x is '1,500'"),
+        ("paths", TABLE.replace(",", ";").replace("7;4", "7,5;4"), "such as 1234,5"),
+        (
+            "paths",
+            'image,path,x,y,note\nyard.png,a,1,2\nyard.png,a,5,2,"5\nyard.png,a,7,4',
+            "line 3 opens a quote",
+        ),
         ("paths", TABLE.replace("7,4", "7,"), "line 4 has no value for y"),
         ("paths", TABLE.replace("7,4", "7,14"), "off the image, which is 15 wide and 10 high"),
         ("paths", TABLE.replace("7,4", "1,2"), "round trip"),

@@ -3,7 +3,6 @@ import pickle
 import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import h5py
@@ -25,6 +24,7 @@ from tests.data.checks import (
     refusal,
     whole_split,
 )
+from tests.inputs.samples import STORED
 
 
 def write_store(folder):
@@ -165,6 +165,8 @@ def test_game_problems_keep_their_map_source_and_target(tmp_path):
         ({"costs": lambda costs: -costs}, "negative"),
         ({"sources": lambda cells: cells + 12}, "off the 12 x 12 grid"),
         ({"sources": lambda cells: cells * np.nan}, "off the 12 x 12 grid"),
+        ({"sources": lambda cells: cells + 0.5}, "whole number"),
+        ({"costs": lambda costs: costs.astype(float) * 1e300}, "finite"),
         ({"paths": np.zeros_like}, "does not join"),
         ({"targets": None}, "no array named targets"),
     ],
@@ -183,6 +185,7 @@ def test_a_wrong_game_file(changes, cause, tmp_path):
         ({"arr_2": lambda policy: policy[:, :4]}, "shape"),
         ({"arr_3": np.abs}, "negated"),
         ({"arr_3": lambda steps: np.full_like(steps, -1024)}, "no cell that reaches"),
+        ({"arr_0": lambda maps: np.where(maps, 1, np.nan)}, "NaN"),
         ({"arr_0": lambda maps: maps.astype(str)}, "not an array of numbers"),
     ],
 )
@@ -210,17 +213,6 @@ def test_a_pickle_is_refused_and_never_run(tmp_path):
         (tmp_path / name).write_bytes(pickle.dumps(trap))
         assert name in refusal(tmp_path / name)
     assert not (tmp_path / "sprung").exists()
-
-
-def test_a_small_file_that_declares_a_huge_array_is_refused(tmp_path):
-    with zipfile.ZipFile(tmp_path / "huge.npz", "w") as archive, archive.open("arr_0.npy", "w") as member:
-        np.lib.format.write_array_header_1_0(
-            member, {"descr": "<f4", "fortran_order": False, "shape": (10**10, 32, 32)}
-        )
-    assert "more than the file holds" in refusal(tmp_path / "huge.npz")
-    with h5py.File(store := write_store(tmp_path), "r+") as file:
-        file["train/2/image"].resize(10**10, axis=0)
-    assert "more than the file holds" in refusal(store)
 
 
 def test_paths_that_are_no_dataset(tmp_path):
@@ -310,24 +302,6 @@ def test_the_published_aug_tmpd_examples(shared):
     assert problems.probability[path_masks(problems.reference, (64, 64))].min() >= 0.95
 
 
-def test_a_store_of_version_1_opens():
-    """The fixture is never rebuilt: every later release must read it like this."""
-    path = Path(__file__).with_name("store_v1.h5")
-    (walls,), (given, videos) = open_split(path, "val"), open_split(path, "test")
-    problems = everything(walls)
-    assert (walls.family, len(walls), walls.layout.corner_cutting) == ("walls", 6, False)
-    assert problems.passable[0].tolist() == [[True, True, True], [False, False, True], [True, True, True]]
-    assert problems.reference[2].tolist() == [[2, 0], [2, 1], [2, 2], [1, 2], [0, 2], [0, 1], [0, 0]]
-    problems = everything(given)
-    assert (given.family, given.layout.image_shape, given.layout.grid_shape) == ("given", (3, 4, 6), (2, 3))
-    assert problems.reference.tolist() == [[[0, 0], [1, 1], [1, 2]], [[1, 0], [0, 0], [-1, -1]]]
-    assert problems.image[1].ravel().tolist() == list(range(72))
-    assert problems.probability[:, 0, 0].tolist() == [1, 0.25]
-    assert (folds(path), videos.layout.neighbors) == (["north", "south"], 4)
-    assert everything(videos).image[:, 0, 0, 0].tolist() == [10, 30]
-    assert everything(open_split(path, "test", holdout="north")[1]).image[:, 0, 0, 0].tolist() == [10, 20]
-
-
 def test_a_foreign_newer_or_linking_hdf5_file_is_refused(tmp_path):
     path = write_store(tmp_path)
     with h5py.File(shutil.copy(path, tmp_path / "linking.h5"), "r+") as file:
@@ -341,6 +315,32 @@ def test_a_foreign_newer_or_linking_hdf5_file_is_refused(tmp_path):
         with h5py.File(path, "r+") as file:
             file.attrs.update(attributes)
         assert cause in refusal(path)
+
+
+@pytest.mark.parametrize("kind", ["external", "virtual"])
+def test_a_store_cannot_keep_its_arrays_in_other_files(kind, tmp_path):
+    path = write_store(tmp_path)
+    other = shutil.copy(path, tmp_path / "other.h5")
+    with h5py.File(path, "r+") as file:
+        shape = file.pop("train/2/image").shape
+        if kind == "external":
+            file.create_dataset("train/2/image", shape, np.uint8, external=str(other))
+        else:
+            layout = h5py.VirtualLayout(shape, np.uint8)
+            layout[:] = h5py.VirtualSource(other, "train/2/image", shape)
+            file.create_virtual_dataset("train/2/image", layout)
+    assert "must hold its own data" in refusal(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [("policy", 8, "moves from 0 to 7"), ("scene", -1, "negative"), ("probability", np.nan, "NaN")],
+)
+def test_a_store_with_a_value_that_means_nothing_is_refused(name, value, cause, tmp_path):
+    path = shutil.copy(STORED / "store_v1.h5", tmp_path)
+    with h5py.File(path, "r+") as file:
+        file[file.visit(lambda found: found if found.endswith(name) else None)][0] = value
+    assert cause in refusal(path, "val" if name == "policy" else "test")
 
 
 @pytest.mark.parametrize("write", [write_store, layouts.write_mpd])

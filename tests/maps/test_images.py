@@ -1,6 +1,3 @@
-import struct
-import zlib
-
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
@@ -54,6 +51,14 @@ def test_a_photo_is_read_the_way_up_that_it_is_shown(tmp_path):
     assert (read_image_map(tmp_path / "map.jpg") == FREE).all()
 
 
+def test_a_photo_with_a_tag_of_the_wrong_type_is_read(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112], exif[0x010F] = 6, "maker"
+    as_a_number = exif.tobytes().replace(b"\x01\x0f\x00\x02", b"\x01\x1a\x00\x02")
+    painted(255, 0).rotate(90, expand=True).save(tmp_path / "map.jpg", exif=as_a_number)
+    assert (read_image_map(tmp_path / "map.jpg") == FREE).all()
+
+
 def test_unknown_is_blocked_in_a_ros_image_without_its_yaml(tmp_path):
     Image.fromarray(np.array([[254, 205, 0]], np.uint8)).save(tmp_path / "map.pgm")
     assert read_image_map(tmp_path / "map.pgm").tolist() == [[True, False, False]]
@@ -80,11 +85,6 @@ def test_a_truncated_image_is_refused(tmp_path, name, share):
         load_map(path)
 
 
-@pytest.mark.parametrize("side", [10_000, 1_000_000])
-def test_a_small_file_that_declares_a_huge_size(tmp_path, side):
-    painted(255, 0).save(path := tmp_path / "map.png")
-    data = path.read_bytes()
-    header = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
-    path.write_bytes(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
-    with pytest.raises(InputError, match="over the limit"):
-        load_map(path)
+def test_a_map_of_4096_pixels_a_side(tmp_path):
+    Image.new("1", (4096, 4096), 1).save(tmp_path / "map.png")
+    assert load_map(tmp_path / "map.png").grid.sum() == 4096**2

@@ -7,28 +7,9 @@ from PIL import Image
 
 from daastar import InputError, load_map
 from daastar.maps.movingai import read_scenarios
+from tests.inputs.samples import MAP, ROS, SCENARIOS, VOXEL_SCENARIOS, VOXELS
 
-MAP = "type octile\nheight 2\nwidth 4\nmap\n.@TG\nS.W.\n"
-SCENARIOS = "version 1\n0\tmaps/my town.map\t4\t2\t0\t0\t1\t1\t2.00000000\n"
-VOXELS = "voxel 4 3 2\n3 0 1\n0 2 0\n"
-VOXEL_SCENARIOS = "version 1\na.3dmap\n0 1 0 3 2 1 3.5 1.0\n"
-ROS = """image: map.pgm
-resolution: 0.5
-origin: [-1.0, 2.0, 0.0]
-negate: 0
-occupied_thresh: 0.65
-free_thresh: 0.196
-"""
 LEVELS = np.array([[254, 205, 0], [255, 230, 120]], np.uint8)
-
-AS_SAVED = [
-    lambda text: text,
-    lambda text: text.replace("\n", "\r\n"),
-    lambda text: "\ufeff" + text,
-    lambda text: "\n" + text.replace("\n", "\n\n"),
-    lambda text: text.replace("\n", "  \n"),
-    lambda text: text.replace("\t", " ").rstrip(),
-]
 
 
 @pytest.fixture
@@ -43,17 +24,16 @@ def write(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("saved", AS_SAVED)
-def test_files_as_people_save_them(write, tmp_path, saved):
-    assert load_map(write("a.map", saved(MAP))).grid.tolist() == [[1, 0, 0, 1], [1, 1, 0, 1]]
-    voxels = load_map(write("a.3dmap", saved(VOXELS))).grid
+def test_each_format_gives_its_cells(write, tmp_path):
+    assert load_map(write("a.map", MAP)).grid.tolist() == [[1, 0, 0, 1], [1, 1, 0, 1]]
+    voxels = load_map(write("a.3dmap", VOXELS)).grid
     assert (voxels.shape, np.argwhere(~voxels).tolist()) == ((2, 3, 4), [[0, 2, 0], [1, 0, 3]])
-    assert load_map(write("map.yaml", saved(ROS))).grid.tolist() == [[1, 0, 0], [1, 1, 0]]
+    assert load_map(write("map.yaml", ROS)).grid.tolist() == [[1, 0, 0], [1, 1, 0]]
 
-    flat = read_scenarios(write("a.scen", saved(SCENARIOS.replace("\t0\t0\t", "\t3\t0\t"))))
+    flat = read_scenarios(write("a.scen", SCENARIOS.replace("\t0\t0\t", "\t3\t0\t")))
     assert (flat.map_path, flat.shape) == (tmp_path / "my town.map", (2, 4))
     assert (flat.starts.tolist(), flat.goals.tolist(), flat.lengths.tolist()) == ([[0, 3]], [[1, 1]], [2])
-    deep = read_scenarios(write("a.3dscen", saved(VOXEL_SCENARIOS)))
+    deep = read_scenarios(write("a.3dscen", VOXEL_SCENARIOS))
     assert (deep.starts.tolist(), deep.goals.tolist(), deep.lengths.tolist()) == (
         [[0, 1, 0]],
         [[1, 2, 3]],
@@ -120,10 +100,14 @@ BAD_FILES = [
     ("a.scen", "version 1", "no scenario"),
     ("a.scen", SCENARIOS + "0 a.map 4 2 0 0 1", "expected the numbers"),
     ("a.scen", SCENARIOS + "0 b.map 4 2 0 0 1 1 2", "several maps"),
-    ("a.yaml", "- a list", "needs `image`"),
+    ("a.scen", SCENARIOS + "0 maps/my town.map 8 8 0 0 1 1 2", "of 4 x 2 and .* of 8 x 8"),
+    ("a.3dscen", VOXEL_SCENARIOS.replace("a.3dmap", "0 0 0 1 1 1 2 1"), "must name its map"),
+    ("a.yaml", ROS + "negate: 1", "line 7.*`negate` is given twice"),
+    ("a.yaml", "- a list", "holds no settings"),
+    ("a.yaml", "resolution: 1", "needs `image`"),
     ("a.yaml", "image: [", "not valid YAML"),
     ("a.yaml", "[" * 5000, "not valid YAML"),
-    ("a.yaml", "!!python/object/apply:os.abort []", "needs `image`"),
+    ("a.yaml", "!!python/object/apply:os.abort []", "only plain values"),
     ("a.yaml", ROS.replace("0.5", "0"), "resolution must be a number"),
     ("a.yaml", ROS.replace("0.5", "0,5"), "resolution must be a number.*`0,5`"),
     ("a.yaml", ROS.replace("2.0", "nan"), "origin must be a number"),

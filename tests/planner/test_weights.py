@@ -4,15 +4,17 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import safetensors.torch
 import torch
 
-from daastar import InputError, Planner
+from daastar import InputError, OnnxPlanner, Planner
 from daastar.data import open_split
 from daastar.encoders import EncoderSettings
 from daastar.evaluation import evaluate
 from daastar.planner import weights
+from tests.inputs.samples import STORED
 
 PROBLEM = np.ones((9, 12), bool), (0, 0), (8, 5)
 
@@ -29,12 +31,6 @@ def test_a_saved_planner_comes_back_whole(tmp_path):
         and loaded.search_settings() == planner.search_settings()
     )
     np.testing.assert_array_equal(loaded.cost_map(*PROBLEM), planner.cost_map(*PROBLEM))
-
-
-def test_the_first_format_version_still_opens():
-    planner = Planner.load(Path(__file__).with_name("version1.safetensors"))
-    assert planner.search_settings().weights == (0.5, 0.5, 0.5)
-    assert planner.cost_map(*PROBLEM).sum() == pytest.approx(57.4756, rel=1e-5)
 
 
 def test_a_shipped_planner_plans_without_lightning():
@@ -76,6 +72,7 @@ DAMAGE = {
     "an import path": encoder_set(name="os.system"),
     "a remote backbone": encoder_set(name="unet", backbone="hf-hub:someone/model"),
     "huge": encoder_set(widths=[2**20] * 4),
+    "a number beyond any float": encoder_set(scale=10**400),
 }
 
 
@@ -90,6 +87,14 @@ def test_a_bad_file_gets_one_line_that_names_it(tmp_path, damage, suffix):
     with pytest.raises(InputError, match=rf"bad\{suffix}") as caught:
         Planner.load(file.with_suffix(suffix))
     assert "\n" not in str(caught.value) and not (tmp_path / "ran").exists()
+
+
+def test_an_onnx_file_cannot_take_its_weights_from_other_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = onnx.load(STORED / "planner_v1.onnx")
+    onnx.save(model, "linking.onnx", save_as_external_data=True, location="other", size_threshold=200)
+    with pytest.raises(InputError, match=r"linking\.onnx"):
+        OnnxPlanner.load("linking.onnx")
 
 
 def test_the_published_neural_astar_scores_its_figures(shared):

@@ -1,5 +1,4 @@
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +14,9 @@ from daastar.rl.guidance import replanning
 from daastar.rl.study import Median, Study
 from daastar.rl.training import Trainer
 from daastar.world import energy
+from tests.inputs.samples import STORED
 
-HERE = Path(__file__).parent
-CONFIGS = HERE.parents[1] / "configs/rl"
+CONFIGS = Path(__file__).parents[2] / "configs/rl"
 BRIEF = {
     "training.max_steps": 300,
     "training.warmup": 50,
@@ -182,6 +181,8 @@ def test_a_folder_is_kept_from_other_settings_worlds_and_processes(walled, tmp_p
         (["--env.beta", "l4"], "one of l1"),
         (["--agent.gama", 1], "no setting 'gama'"),
         (["--agent.gamma", "high"], "gamma"),
+        (["--agent.gamma", "null"], "gamma needs a value"),
+        (["--env.goal", "[0, 0, 010]"], "base 8"),
         (["--agent.gamma", ".nan"], "from 0 to 1"),
         (["--agent.hidden", "[4096, 4096, 4096]"], "over the limit"),
         (["--agent.exploration", "field"], "hints to list potential"),
@@ -203,15 +204,8 @@ def test_a_config_as_windows_saves_it_is_the_same(tmp_path):
     assert Config.load(tmp_path / "mine.yaml") == Config.load("urban_ddpg")
 
 
-def test_the_files_of_version_1_still_load(tmp_path):
-    shutil.copytree(HERE / "run_v1", tmp_path / "run")
-    assert rl("eval", "--checkpoint", tmp_path / "run", "--episodes", 1) == 0
-    summary = runs.train(Config.load(tmp_path / "run/config.yaml"), tmp_path / "run", pictures=False)
-    assert summary["resumed"] and summary["total"]["env_steps"] >= 300
-
-
 def test_a_file_that_holds_no_agent_is_named(tmp_path, capsys):
-    whole = HERE / "run_v1/model.safetensors"
+    whole = STORED / "rl_run_v1/model.safetensors"
     description, weights = storage.read(whole, storage.AGENT)
     (tmp_path / "cut").write_bytes(whole.read_bytes()[:-9])
     safetensors.numpy.save_file(weights, tmp_path / "bare")

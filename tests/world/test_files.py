@@ -1,20 +1,18 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 from daastar import InputError
 from daastar.world import from_boxes, load_world
+from tests.inputs.samples import STORED
 
-BOXES = Path(__file__).with_name("boxes_v1.yaml")
+BOXES = STORED / "boxes_v1.yaml"
 
 
-def test_boxes_from_a_file_and_from_python(tmp_path):
+def test_boxes_from_a_file_and_from_python():
     expected = np.zeros((10, 10, 15), bool)
     expected[:6, 1:4, 2:5] = expected[4, 6] = True
-    (tmp_path / "saved.YML").write_text(BOXES.read_text().replace("\n", "  \r\n\r\n"), "utf-8-sig")
     built = from_boxes((10, 20, 30), [((6, 8, 4), (0, 2, 10)), np.array([4, 12, -9, 5, 14, 99])], (1, 2, 2))
-    for world in load_world(BOXES), load_world(tmp_path / "saved.YML"), built:
+    for world in load_world(BOXES), built:
         assert np.array_equal(world.occupancy, expected) and world.cell_size == (1, 2, 2)
     assert np.array_equal(load_world(BOXES, window=(2, 3, 5, 6), layers=5).occupancy, expected[:5, 2:7, 3:9])
     assert load_world(BOXES, cell_size=1).occupancy.sum() == 4 * expected.sum()
@@ -46,9 +44,6 @@ def test_a_wrong_npy_is_told_that_it_is_read_as_an_occupancy(tmp_path, array):
         load_world(file)
 
 
-NESTED = "".join(f"  - &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
-
-
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
@@ -66,7 +61,8 @@ NESTED = "".join(f"  - &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
         ("a.yaml", "size: 9\nboxes: [[1, 2, 3]]", "box 1 must be two corners"),
         ("a.yaml", "size: 9\nboxes: ['123456']", "box 1 must be two corners"),
         ("a.yaml", "size: 9\nboxes: [[20, 0, 0, 30, 5, 5]]", "the order is z, row, col"),
-        pytest.param("a.yaml", f"boxes:\n  - &a0 [1]\n{NESTED}size: *a12", "plain list", id="aliases"),
+        ("a.yaml", "size: 9\nboxes: []\nboxes: []", "line 3.*`boxes` is given twice"),
+        ("a.json", '{"type": "Polygon"}', "not GeoJSON"),
     ],
 )
 def test_a_wrong_file_gets_one_line_that_names_it(tmp_path, name, text, cause):

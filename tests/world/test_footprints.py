@@ -76,6 +76,7 @@ def test_degrees_and_declared_systems_come_to_metres(load, longitude, latitude):
         {"height": "39'4\""},
         {"HEIGHT": 12},
         {"height_ft": 39},
+        {"height_ft": "39'4"},
         {"height": None, "building:height": "12"},
     ],
 )
@@ -88,6 +89,13 @@ def test_a_building_with_no_height_is_reported_and_blocked(load, height):
     with pytest.warns(UserWarning, match=r"1 of its features \(Hall\) have no height"):
         world = load(building(name="Hall", height=height), building(square(1010, 1000, 4), height=60))
     assert world.occupancy.sum(axis=0)[10, [10, 20]].tolist() == [61, 60]
+
+
+def test_a_system_is_read_in_any_case_and_one_without_a_code_is_reported(load):
+    far_north = building(square(0, 8_399_738, 39), height=5)  # where Web Mercator's metres are half as long
+    assert load(far_north, crs="epsg:3857").occupancy[0].sum() == 20 * 20
+    with pytest.warns(UserWarning, match="no EPSG code"):
+        assert load(far_north, crs="ESRI:102100").occupancy[0].sum() == 39 * 39
 
 
 def test_storeys_and_shapes_without_area_are_reported(load):

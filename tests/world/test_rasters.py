@@ -136,6 +136,16 @@ def test_a_damaged_or_disguised_geotiff_is_refused(tiff):
             load_world(file)
 
 
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+def test_a_mask_beside_a_geotiff_applies_but_cannot_name_other_files(tiff):
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False), rasterio.open(file := tiff([[0, 7]]), "r+") as raster:
+        raster.write_mask(np.array([[False, True]]))
+    assert tops(load_world(file)) == [[50, 7]]
+    file.with_suffix(".TIF.msk").write_text('<VRTDataset rasterXSize="2" rasterYSize="1"/>')
+    with pytest.raises(InputError, match="msk, is not a TIFF"):
+        load_world(file)
+
+
 def test_the_missing_extra_is_named(tiff, monkeypatch):
     file = tiff()
     monkeypatch.setitem(sys.modules, "rasterio.warp", None)
@@ -153,6 +163,17 @@ def test_a_png_in_any_mode_gives_the_same_world(tmp_path, mode):
         Image.fromarray(HEIGHTS.astype(np.uint8)).convert(mode).save(file)
     world = load_world(file, cell_size=2.5)
     assert tops(world) == HEIGHTS.tolist() and world.cell_size == (1, 2.5, 2.5)
+
+
+def test_16_bit_heights_keep_their_no_data_and_are_never_scaled_down(tmp_path):
+    file, levels = tmp_path / "heights.png", np.array([[300, 9, 65535]], np.uint16)
+    Image.fromarray(levels).save(file, transparency=65535)
+    assert tops(load_world(file)) == [[300, 9, 301]]
+    Image.fromarray(levels[:, :2]).save(file, "TIFF")
+    assert tops(load_world(file)) == [[300, 9]]
+    cv2.imencode(".png", np.dstack([levels[:, :2]] * 3))[1][:-4].tofile(file)
+    with pytest.raises(InputError, match="cut short"):
+        load_world(file)
 
 
 def test_a_png_must_be_grey_metres(tmp_path):

@@ -1,0 +1,78 @@
+"""A clean file of each text format, and how to read it into plain values."""
+
+import json
+from pathlib import Path
+
+from PIL import Image
+
+from daastar import load_map, load_world
+from daastar.data import open_split
+from daastar.data.build.tables import read_points
+from daastar.maps.movingai import read_scenarios
+from daastar.rl.config import Config
+
+STORED = Path(__file__).parents[1] / "stored"
+
+MAP = "type octile\nheight 2\nwidth 4\nmap\n.@TG\nS.W.\n"
+SCENARIOS = "version 1\n0\tmaps/my town.map\t4\t2\t0\t0\t1\t1\t2.00000000\n"
+VOXELS = "voxel 4 3 2\n3 0 1\n0 2 0\n"
+VOXEL_SCENARIOS = "version 1\na.3dmap\n0 1 0 3 2 1 3.5 1.0\n"
+ROS = """image: map.pgm
+resolution: 0.5
+origin: [-1.0, 2.0, 0.0]
+negate: 0
+occupied_thresh: 0.65
+free_thresh: 0.196
+"""
+ANNOTATIONS = "".join(f'1 {x} 5 {x + 4} 9 {frame} 0 0 0 "Biker"\n' for frame, x in enumerate((5, 100, 200)))
+
+
+def footprints(side=4, count=1):
+    ring = [[1000, 1000], [1000 + side, 1000], [1000 + side, 1000 + side], [1000, 1000]]
+    geometry = {"type": "Polygon", "coordinates": [ring]}
+    feature = {"type": "Feature", "properties": {"height": "12 m", "min_height": 2}, "geometry": geometry}
+    return {"type": "FeatureCollection", "features": [feature] * count}
+
+
+def _ros(file):
+    Image.linear_gradient("L").resize((3, 9)).save(file.with_name("map.pgm"))
+    return vars(load_map(file).ros)
+
+
+def _world(file):
+    return vars(load_world(file))
+
+
+def _annotations(file):
+    Image.new("RGB", (210, 20)).save(file.with_name("reference.jpg"))
+    return open_split(file.parents[2], "test")[0].cells
+
+
+def _training_config(file):
+    from daastar.training.config import configs_first, read_yaml, run_settings  # It loads Lightning.
+
+    configs_first([f"--config={file}"])
+    return run_settings(read_yaml(file))
+
+
+TEXTS = {
+    "a.map": (MAP, lambda file: load_map(file).grid),
+    "a.3dmap": (VOXELS, _world),
+    "a.scen": (SCENARIOS, lambda file: tuple(read_scenarios(file))),
+    "a.3dscen": (VOXEL_SCENARIOS, lambda file: tuple(read_scenarios(file))),
+    "ros.yaml": (ROS, _ros),
+    "boxes.yaml": ((STORED / "boxes_v1.yaml").read_text(), _world),
+    "a.geojson": (json.dumps(footprints(), indent=1), _world),
+    "a.csv": ("track,x,y,frame\na,1.5,2,2\na,5,2,1\nb,0,9,1\n", lambda file: read_points(file, "track")),
+    "quad/video0/annotations.txt": (ANNOTATIONS, _annotations),
+    "agent.yaml": ("env:\n  shape: [5, 6, 6]\nagent:\n  learning_rate: 0.002\n  double: true\n", Config.load),
+    "planner.yaml": ("model:\n  widths: [4, 8]\ntrainer:\n  max_epochs: 1\n", _training_config),
+}
+
+
+def read(folder, name, content, rename=str):
+    """What the reader of the sample `name` makes of this content."""
+    file = folder / rename(name)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(content.encode() if isinstance(content, str) else content)
+    return TEXTS[name][1](file)
