@@ -93,7 +93,7 @@ def slice_image(occupancy: ArrayLike, altitude: int, beta: Beta = DEFAULT_BETA) 
 def _layers_around(occupancy: ArrayLike, altitude: int, reach: int) -> tuple[np.ndarray, int]:
     """The world's layers within `reach` of `altitude`, and the index of that one among them."""
     volume = as_volume(occupancy)
-    if not (isinstance(altitude, int | np.integer | float) and altitude in range(len(volume))):
+    if not (isinstance(altitude, (int, np.integer, float)) and altitude in range(len(volume))):
         raise InputError(f"altitude must be a layer from 0 to {len(volume) - 1}, not {altitude!r:.80}")
     lowest = max((z := int(altitude)) - reach, 0)
     return as_blocked(volume[lowest : z + reach + 1]), z - lowest

@@ -5,6 +5,7 @@ import math
 import re
 import warnings
 from collections import defaultdict
+from functools import lru_cache
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
@@ -33,6 +34,7 @@ BASE_KEYS = {"min_height": 1.0, "render_min_height": 1.0}
 STOREY_KEYS = {"building:levels": STOREY, "levels": STOREY, "num_floors": STOREY}
 
 Rings = list[list[list[float]]]
+Units = tuple[tuple[str, float], ...]  # keys, each with the metres in a bare number
 
 
 def read_footprints(path: Path, frame: Frame) -> World:
@@ -76,27 +78,39 @@ def _buildings(document: Any) -> tuple[list[Rings], np.ndarray, dict[str, list[s
     features = document["features"] if document["type"] == "FeatureCollection" else [document]
     polygons, spans, notes = [], [], defaultdict(list)
     for number, feature in enumerate(features, start=1):
-        tags = {key.strip().lower(): value for key, value in (feature.get("properties") or {}).items()}
+        tags = feature.get("properties") or {}
+        heights, bases, storey_counts, name = _keys_among(tuple(tags.keys()))
         own = _polygons(feature.get("geometry", feature))
-        top, note = _first_length(tags, HEIGHT_KEYS), ""
+        top, note = _first_length(tags, heights), ""
         if not own:
             note = "have no polygon, and are left out"
-        elif not top and (storeys := _first_length(tags, STOREY_KEYS)):
+        elif not top and (storeys := _first_length(tags, storey_counts)):
             top, note = storeys + STOREY, f"have no height, and get {STOREY:g} m for each storey and the roof"
         elif not top:
             top, note = math.inf, "have no height that can be read, and are blocked up to the ceiling"
         if note:
-            notes[note].append(f"{feature.get('id') or tags.get('name') or f'number {number}'!s:.40}")
-        base = _first_length(tags, BASE_KEYS)
+            notes[note].append(f"{feature.get('id') or tags.get(name) or f'number {number}'!s:.40}")
+        base = _first_length(tags, bases) if bases else 0.0
         polygons += own
         spans += [base if base < top else 0.0, top] * len(own)
-    return polygons, np.reshape(spans, (-1, 2)), notes
+    return polygons, np.array(spans).reshape(-1, 2), notes
 
 
-def _first_length(tags: dict[str, Any], keys: dict[str, float]) -> float:
+@lru_cache(maxsize=1024)  # Most features of a file have the same keys.
+def _keys_among(keys: tuple[str, ...]) -> tuple[Units, Units, Units, str | None]:
+    """Those of the height, the base, the storeys and the name, as the file spells them."""
+    spelt = {key.strip().lower(): key for key in keys}
+    heights, bases, storeys = (
+        tuple((spelt[key], unit) for key, unit in known.items() if key in spelt)
+        for known in (HEIGHT_KEYS, BASE_KEYS, STOREY_KEYS)
+    )
+    return heights, bases, storeys, spelt.get("name")
+
+
+def _first_length(tags: dict[str, Any], units: Units) -> float:
     """0 if there is none. Sources write 0 and -1 for an unknown height."""
-    for key in keys:
-        if key in tags and (length := to_metres(tags[key], keys[key])) > 0:
+    for key, unit in units:
+        if (length := to_metres(tags[key], unit)) > 0:
             return length
     return 0.0
 

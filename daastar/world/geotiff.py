@@ -22,15 +22,15 @@ MAP_SCALE_ERROR = 0.01  # within which a projection's metres count as true ones
 
 def read_geotiff(path: Path, frame: Frame, height_scale: float | None) -> World:
     """Only the window is read. A `cell_size` other than the file's own resamples it."""
-    rasterio = import_rasterio("a GeoTIFF")
+    rasterio, path = import_rasterio("a GeoTIFF"), path.resolve()
     try:
         # No other driver: a file under this name could otherwise point GDAL at other files or hosts.
         with (
             warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
             np.errstate(all="ignore"),  # Lengths and heights that are not finite are dealt with.
-            rasterio.open(path.resolve(), driver="GTiff") as raster,
+            rasterio.open(path, driver="GTiff") as raster,
         ):
-            _check_mask_beside(path.resolve())
+            _check_mask_beside(path)
             return _read_raster(raster, frame, height_scale)
     except (rasterio.errors.RasterioError, rasterio._err.CPLE_BaseError, UnicodeDecodeError):
         raise InputError("it is not a GeoTIFF, or is damaged or cut short") from None

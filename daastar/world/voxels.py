@@ -54,6 +54,8 @@ def read_occupancy(occupancy: ArrayLike) -> np.ndarray:
 
 
 def as_blocked(volume: np.ndarray) -> np.ndarray:
+    if type(volume) is np.ndarray and volume.dtype.kind == "b" and volume.flags.carray:
+        return volume  # The usual case comes first, since it is a good part of a small slice's time.
     if hasattr(volume, "filled"):
         return as_blocked(volume.filled(0)) | np.ma.getmaskarray(volume)
     values = np.asarray(volume)
