@@ -8,8 +8,9 @@ from daastar.cli import DONE, Parser
 from daastar.cli.eval import add_table_options, report
 from daastar.evaluation import Entrant, load_entrants
 from daastar.memory import reuse_freed_memory
+from daastar.training.jobs import complete
 from daastar.training.run import silence_lightning
-from daastar.training.study import Parts, Study, complete
+from daastar.training.study import Parts, Study
 
 
 def main(argv: list[str]) -> int:

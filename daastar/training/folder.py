@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from daastar.errors import InputError
-from daastar.training.config import read_yaml, run_settings
+from daastar.training.config import run_settings
+from daastar.yaml_files import read_yaml
 
 CONFIG, LAST, WEIGHTS, SUMMARY = "config.yaml", "last.ckpt", "model.safetensors", "summary.json"
 

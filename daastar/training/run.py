@@ -64,7 +64,7 @@ def finished_run(arguments: Sequence[str], alone: bool = False) -> "Run":
         except (ArgumentError, MisconfigurationException, ValueError) as error:
             if run and run.trainer.global_step:  # The settings have all been checked by now.
                 raise
-            raise InputError(" ".join(str(error).split())) from error
+            raise InputError(str(error)) from error
         except SystemExit:
             if run and run.trainer.interrupted:  # Lightning exits with 1 on Ctrl-C, and with 0 on SIGTERM.
                 raise KeyboardInterrupt from None

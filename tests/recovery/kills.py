@@ -105,11 +105,8 @@ def contents(folder):
 def _checkpoint(file):
     stored = torch.load(file, weights_only=True)
     tensors = [stored["state_dict"], *stored["optimizer_states"][0]["state"].values()]
-    return (
-        stored["global_step"],
-        stored["epoch"],
-        [{name: x.numpy() for name, x in own.items()} for own in tensors],
-    )
+    in_epoch = stored["loops"]["fit_loop"]["epoch_loop.batch_progress"]["current"]["processed"]
+    return stored["global_step"], in_epoch, [{name: x.numpy() for name, x in own.items()} for own in tensors]
 
 
 def _store(file):

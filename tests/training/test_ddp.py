@@ -12,13 +12,14 @@ import pytest
 import pytorch_lightning as pl
 import torch
 
-from daastar import Planner
+from daastar import InputError, Planner
 from daastar.cli import main
 from daastar.data import open_split
 from daastar.data.build.mazes import mazes
 from daastar.data.build.output import save_store
 from daastar.evaluation import evaluate
 from daastar.training import BestWeights, PlannerModule, ProblemData
+from daastar.training.run import finished_run
 from tests.recovery import forks
 from tests.recovery.kills import contents
 
@@ -100,7 +101,7 @@ def test_two_processes_share_the_problems_and_agree_with_one(data, tmp_path, met
     assert len(set(everything)) == 14 and sorted(dealt[:14]) == sorted(dealt[14:28]) == everything
 
     torch.testing.assert_close(weights, others[0], rtol=0, atol=0)
-    assert len(ProblemData(data, batch_size=2).validation_batches()) % 2
+    assert len(ProblemData(data, batch_size=2).validation_batches()) % 2  # So the shares are uneven.
     (row,) = evaluate(open_split(data, "val"), [folder / "last.safetensors"], baselines=[]).rows
     for name in ("SPR", "PSIM", "CD", "Ep", "Hist"):
         assert figures[f"val/{name}"] == others[1][f"val/{name}"] == pytest.approx(row.mean[name], rel=1e-5)
@@ -128,6 +129,31 @@ def test_a_run_under_torchrun_resumes_to_the_same_result(tmp_path):
     assert forks.in_worker(pair, tmp_path / "cut", train_until, command)[0] == [0, 0]
     assert json.loads((tmp_path / "cut/runs/demo/summary.json").read_text())["resumed"]
     np.testing.assert_equal(contents(tmp_path / "cut"), contents(tmp_path / "whole"))
+
+
+def on_own_disk(command):
+    os.chdir(os.environ["RANK"])
+    return main(command)
+
+
+def test_nodes_that_do_not_share_the_folder_are_refused(data, tmp_path):
+    command = ["train", f"--data.path={data}", *SMALL, "--trainer.max_epochs=1"]
+    for rank in "01":
+        (tmp_path / "disks" / rank).mkdir(parents=True)
+    assert forks.in_worker(pair, tmp_path / "disks", on_own_disk, command)[0] == [0, 0]
+    assert not list((tmp_path / "disks/1").rglob("*.*"))
+    (tmp_path / "disks/0/runs/train/summary.json").unlink()
+    statuses, outputs = forks.in_worker(pair, tmp_path / "disks", on_own_disk, command)
+    assert statuses == [2, 2] and "all must share it" in outputs[0]
+
+
+def test_launches_that_cannot_work_are_refused(data, tmp_path):
+    command = [f"--data.path={data}", f"--trainer.default_root_dir={tmp_path}", *SMALL]
+    command += "--trainer.accelerator=cpu", "--trainer.devices=2"
+    with pytest.raises(InputError, match="--jobs 1"):
+        finished_run(command, alone=True)
+    with pytest.raises(InputError, match="strategy ddp"):
+        finished_run([*command, "--trainer.strategy=ddp_spawn"])
 
 
 def launch(folder, command):
