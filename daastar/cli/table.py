@@ -8,8 +8,9 @@ from daastar.cli import DONE, Parser
 from daastar.cli.eval import add_table_options, report
 from daastar.evaluation import Entrant, load_entrants
 from daastar.memory import reuse_freed_memory
+from daastar.training.jobs import complete
 from daastar.training.run import silence_lightning
-from daastar.training.study import Parts, Study, complete
+from daastar.training.study import Parts, Study
 
 
 def main(argv: list[str]) -> int:
@@ -49,7 +50,9 @@ def main(argv: list[str]) -> int:
     given = load_entrants(options.checkpoint, list(study.methods), options.quality)
     beside = [*map(Entrant, options.baselines), *given]
     jobs = study.jobs(options.data, options.out or Path("runs/tables", Path(options.table).stem), overrides)
+    number = 0
     for number, job in enumerate(complete(jobs, options.jobs), start=1):
         print(f"{number} of {len(jobs)} finished: {job.folder}", flush=True)
-    report(study.table(jobs, options.data, options.split, beside, options.quality), options)
+    if number:  # Under DDP the first process reports for all.
+        report(study.table(jobs, options.data, options.split, beside, options.quality), options)
     return DONE
