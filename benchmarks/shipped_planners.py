@@ -1,6 +1,6 @@
 """What `daastar eval` does not show of the shipped planners. All on test maps.
 
-python benchmarks/shipped_planners.py tradeoff   # draws docs/tradeoff.png
+python benchmarks/shipped_planners.py tradeoff   # draws docs/pictures/tradeoff.png
 python benchmarks/shipped_planners.py unseen     # the MPD maps that do not occur in training
 python benchmarks/shipped_planners.py unlike     # each planner on the others' maps, and on whole cities
 
@@ -77,7 +77,7 @@ def tradeoff():
         panels[0].set_title(TITLES[name])
         panels[1].legend(frameon=False, fontsize=9, loc="center")
         panels[1].set_xlabel("Ep: search saved against plain A*, %")
-    figure.savefig("docs/tradeoff.png", dpi=100)
+    figure.savefig("docs/pictures/tradeoff.png", dpi=100)
 
 
 def unseen():

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from daastar.world.compression import compress as compress
     from daastar.world.files import load_world as load_world
 
+__version__ = "0.1.0"
+
 _HOMES = {
     "InputError": "daastar.errors",
     "Planner": "daastar.planner.model",

@@ -15,8 +15,8 @@ from benchmarks.speed.timing import Row, command, program, race, timed
 from daastar.rl import Advice, Shaping
 from daastar.rl.config import Config
 from daastar.rl.evaluation import one_thread
-from daastar.rl.settings import flattened
 from daastar.rl.training import Trainer
+from daastar.yaml_files import flattened
 
 MINIGRID = "minigrid:MiniGrid-FourRooms-v0"  # a grid world whose agent sees a 7 x 7 window
 SB3 = "Stable-Baselines3"

@@ -56,7 +56,7 @@ def rows(scratch: Path) -> Iterator[Row]:
                 lambda *problem, layer=layer: layer(*problem).histories,
                 [as_the_peer_takes_it(*x) for x in few],
             )
-            same = (history == theirs).flatten(1).all(dim=1).sum()
+            same = (history == theirs[:, 0]).flatten(1).all(dim=1).sum()
             assert same >= BATCH - 1, (
                 f"only {same} searches close the same cells"
             )  # Its float32 can flip a tie.

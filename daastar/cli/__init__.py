@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+import daastar
 from daastar.errors import InputError, one_line
 
 DONE, NO_PATH, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
@@ -37,6 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("command", choices=COMMANDS, help=argparse.SUPPRESS, metavar="COMMAND")
+    parser.add_argument("--version", action="version", version=daastar.__version__)
     try:
         # Only the chosen command is imported: `plan` must not wait for torch.
         command = parser.parse_args(argv[:1] or ["--help"]).command

@@ -20,6 +20,7 @@ from daastar.data.sets import MissingSplit
 from daastar.data.sources import identify
 from daastar.data.tracks import Cropping
 from daastar.errors import InputError
+from daastar.viz.sheet import write_sheet
 from daastar.world import BETAS, check_beta, load_world
 
 Args = argparse.Namespace
@@ -283,8 +284,6 @@ def _info(args: Args) -> None:
         refuse_existing(args.sheet)
     sets = _print_contents(args.path, args.holdout)
     if args.sheet:
-        from daastar.viz.sheet import write_sheet  # It loads torch, which takes seconds.
-
         write_sheet(sets, args.sheet)
         print(f"wrote {args.sheet}")
 

@@ -213,7 +213,7 @@ def _plan_exactly(
 def _plan_learned(
     args: Namespace, source: MapFile, start: tuple[int, ...], goal: tuple[int, ...]
 ) -> tuple[Plan, drawing.Scene]:
-    planner = (daastar.OnnxPlanner if args.checkpoint.endswith(".onnx") else daastar.Planner).load(
+    planner = (daastar.OnnxPlanner if args.checkpoint.lower().endswith(".onnx") else daastar.Planner).load(
         args.checkpoint
     )
     options = {"corner_cutting": args.corner_cutting, "bound": args.bound, "trace": True}

@@ -8,23 +8,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from daastar.cli import DONE, Parser
 from daastar.errors import InputError
 from daastar.files import write_text
+from daastar.metrics.sections import as_markdown, show
 from daastar.rl import runs
 from daastar.rl.config import SECTIONS, Config
 from daastar.rl.envs.fire_scenes import CASES
 from daastar.rl.envs.scenes import GENERATORS
 from daastar.rl.evaluation import SHARES, agent_pilot, fly, fly_planner, one_thread, summarise
-from daastar.rl.settings import parse_yaml
 from daastar.rl.storage import WEIGHTS, SavedAgent
-from daastar.rl.study import Cells, Study
+from daastar.rl.study import Study
 from daastar.rl.training import Trainer
+from daastar.yaml_files import parse_yaml
 
 OVERRIDES = """Any setting can be given by its dotted name: --env.beta l3, --agent.hidden '[64, 64]'.
 A run's config.yaml lists them all."""
@@ -142,7 +141,7 @@ def _evaluate(options: Namespace, overrides: dict[str, Any]) -> None:
     rows = [(options.checkpoint, own), *((f"{name} planner alone", row) for name, row in beside.items())]
     cells = [["Pilot", *own], *([name, *(_figure(key, row.get(key)) for key in own)] for name, row in rows)]
     world = getattr(config.env, "world", config.id)
-    _show([(f"In {world}, with the shield {'off' if options.no_shield else 'on'}", cells)])
+    show([(f"In {world}, with the shield {'off' if options.no_shield else 'on'}", cells)])
     if options.json:
         flat = own | {f"{name}_{key}": value for name, row in beside.items() for key, value in row.items()}
         write_text(options.json, json.dumps(flat, indent=1) + "\n")
@@ -161,12 +160,8 @@ def _study(options: Namespace, overrides: dict[str, Any]) -> None:
             summaries.append(runs.train(job.config, job.folder, watch, pictures=False))
         print(label + _outcome(summaries[-1]), flush=True)
         logs.setdefault(job.row, []).append(runs.read_episodes(job.folder))
-    tables, markdown = study.tables(jobs, summaries), []
-    _show(tables)
-    for _, (header, *lines) in tables:
-        rule = ["---", *["--:"] * (len(header) - 1)]
-        markdown += [*("| " + " | ".join(line) + " |" for line in (header, rule, *lines)), ""]
-    write_text(options.out / "table.md", "\n".join(markdown))
+    show(tables := study.tables(jobs, summaries))
+    write_text(options.out / "table.md", as_markdown(tables))
     draw_curves(logs, list(logs[jobs[0].row][0])[1:4], options.out / runs.CURVES, study.curves_by)
 
 
@@ -202,15 +197,3 @@ def _figure(name: str, value: float | None) -> str:
     if value is None:
         return "-"
     return f"{value:,}" if isinstance(value, int) else f"{value:,.1f}" + "%" * (name in SHARES)
-
-
-def _show(tables: Sequence[tuple[str, Cells]]) -> None:
-    console = Console()
-    console.width = max(console.width, 300)  # Better a long line than a figure cut short.
-    for title, (header, *lines) in tables:
-        drawn = Table(*header, title=Text(title), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
-        for column in drawn.columns[1:]:
-            column.justify = "right"
-        for line in lines:
-            drawn.add_row(*map(Text, line))
-        console.print(drawn)

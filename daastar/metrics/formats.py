@@ -1,17 +1,12 @@
-"""A table as text: for the terminal, and as Markdown, CSV, JSON and LaTeX."""
+"""The columns and the titles of a table of planners, and its forms as text."""
 
 import csv
 import io
 import json
 import math
-import re
 from collections.abc import Callable, Iterator
 
-from rich import box
-from rich.console import Console
-from rich.table import Table as RichTable
-from rich.text import Text
-
+from daastar.metrics import sections
 from daastar.metrics.table import Means, Row, Table
 
 STANDARD = "SPR", "PSIM", "ASIM", "CD", "Ep", "Hist", "Area", "Unsolved"
@@ -19,49 +14,17 @@ OCCASIONAL = "Cost", "Optimal", "Ep-authors"
 DECIMALS = {"Cost": 3}
 OVERALL = "overall"
 
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
-_LATEX |= {special: f"\\{special}" for special in "&%$#_{}"}
-
 
 def show(table: Table) -> None:
-    console = Console()
-    console.width = max(console.width, 200)  # Better a long line than a figure cut short.
-    for title, (header, *lines) in _sections(table):
-        drawn = RichTable(
-            *header, title=Text(title), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False
-        )
-        for column in drawn.columns[1:]:
-            column.justify = "right"
-        for line in lines:
-            drawn.add_row(*map(Text, line))
-        console.print(drawn)
+    sections.show(_sections(table))
 
 
 def as_markdown(table: Table) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"([\\`*_|<>\[\]&~$])", r"\\\1", text)
-
-    parts = []
-    for title, cells in _sections(table):
-        header, *lines = ("| " + " | ".join(map(escaped, line)) + " |" for line in cells)
-        rule = "|---|" + "--:|" * (len(cells[0]) - 1)
-        parts.append("\n".join([f"**{escaped(title)}**", "", header, rule, *lines, ""]))
-    return "\n".join(parts)
+    return sections.as_markdown(_sections(table))
 
 
 def as_latex(table: Table) -> str:
-    def escaped(text: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in text)
-
-    parts = []
-    for title, cells in _sections(table):
-        header, *lines = (" & ".join(map(escaped, line)) + r" \\" for line in cells)
-        opening = [r"\begin{table}", r"\centering", rf"\caption{{{escaped(title)}}}"]
-        opening.append(rf"\begin{{tabular}}{{l{'r' * (len(cells[0]) - 1)}}}")
-        body = [r"\hline", header, r"\hline", *lines, r"\hline"]
-        parts.append("\n".join([*opening, *body, r"\end{tabular}", r"\end{table}", ""]))
-    return "\n".join(parts)
+    return sections.as_latex(_sections(table))
 
 
 def as_csv(table: Table) -> str:
@@ -110,7 +73,7 @@ def _figures(means: Means, measures: list[str]) -> dict[str, float | None]:
     return {name: means[name] if math.isfinite(means.get(name, math.nan)) else None for name in measures}
 
 
-def _sections(table: Table) -> Iterator[tuple[str, list[list[str]]]]:
+def _sections(table: Table) -> Iterator[sections.Section]:
     """A title and the cells, header first, for each family and then for all together."""
     measures = _measures(table)
     if len(table.families) > 1:

@@ -19,7 +19,7 @@ from daastar.rl.envs.interfaces import BatchEnv, SingleEnv
 from daastar.rl.envs.mission import Mission
 from daastar.rl.envs.simulation import EnvSettings
 from daastar.rl.guidance.wrappers import Advice, Shaping, Shield, Teacher
-from daastar.rl.settings import check_range, typed
+from daastar.settings import check_range, typed
 from daastar.yaml_files import flattened, read_yaml
 
 SECTIONS = "env", "agent", "guidance", "training"

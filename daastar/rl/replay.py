@@ -68,7 +68,9 @@ class Replay:
 
     def restore(self, state: Arrays) -> None:
         self.fields = dict(state)
-        self.added, self._tree = int(self.fields.pop("_added")[0]), self.fields.pop("_tree")
+        self.added, self._tree[:] = int(self.fields.pop("_added")[0]), self.fields.pop("_tree")
+        if any(len(values) != len(self) for values in self.fields.values()):
+            raise ValueError("the replay's fields do not hold the transitions that it counts")
 
 
 @kernel

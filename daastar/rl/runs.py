@@ -13,10 +13,10 @@ from daastar.files import claimed, remove_abandoned, write_text
 from daastar.rl import storage
 from daastar.rl.config import Config
 from daastar.rl.evaluation import Summary, agent_pilot, fly, one_thread, summarise
-from daastar.rl.settings import flattened
 from daastar.rl.storage import WEIGHTS, SavedAgent
 from daastar.rl.tables import write_csv
 from daastar.rl.training import VALIDATION_SEED, Trainer
+from daastar.yaml_files import flattened
 
 CONFIG, LAST, SUMMARY = "config.yaml", "last.safetensors", "summary.json"
 EPISODES, EVALUATIONS, CURVES = "episodes.csv", "evaluations.csv", "curves.png"
@@ -68,7 +68,11 @@ def _store_or_match(folder: Path, config: Config) -> None:
 def _complete(trainer: Trainer, folder: Path, watch: Watcher | None, pictures: bool) -> None:
     config, resumed = trainer.config, (folder / LAST).exists()
     if resumed:
-        trainer.restore(*storage.read(folder / LAST, storage.STATE))
+        state = storage.read(folder / LAST, storage.STATE)
+        try:
+            trainer.restore(*state)
+        except (LookupError, TypeError, ValueError) as error:
+            raise InputError(f"{folder / LAST} is damaged; delete it to start anew") from error
     next_save = time.monotonic() + SAVE_SECONDS
     for _ in trainer.run():
         if (now := time.monotonic()) > next_save:

@@ -11,15 +11,16 @@ from typing import Any, Literal, NamedTuple
 
 from daastar.errors import InputError
 from daastar.files import file_or_shipped
+from daastar.metrics.sections import Section
 from daastar.rl.config import Config
 from daastar.rl.evaluation import Summary, agent_pilot, fly, one_thread
-from daastar.rl.settings import read_mapping, typed
 from daastar.rl.storage import SavedAgent
+from daastar.settings import typed
+from daastar.yaml_files import read_yaml
 
 COSTS = {"episodes": "Episodes", "env_steps": "Steps", "seconds": "Seconds"}
 MAX_RUNS = 10_000
 
-Cells = list[list[str]]
 Value = bool | int | float | str | list[int | float | str] | None
 
 
@@ -82,7 +83,7 @@ class Study:
     @staticmethod
     def load(name: str) -> "Study":
         file = file_or_shipped(name, "configs/rl/studies", ".yaml")
-        return typed(Study, read_mapping(file), str(file))
+        return typed(Study, read_yaml(file), str(file))
 
     def jobs(self, out: Path, overrides: Mapping[str, Any], only: Sequence[str] = ()) -> list[Job]:
         if unknown := [name for name in only if name not in self.rows]:
@@ -96,7 +97,7 @@ class Study:
                     jobs.append(Job(row, folder, Config.load(str(own.pop("config", None)), own)))
         return jobs
 
-    def tables(self, jobs: Sequence[Job], summaries: Sequence[Summary]) -> list[tuple[str, Cells]]:
+    def tables(self, jobs: Sequence[Job], summaries: Sequence[Summary]) -> list[Section]:
         """Titles and cells, with the header first."""
         rows: dict[str, list[tuple[Job, Summary]]] = {}
         for job, summary in zip(jobs, summaries, strict=True):

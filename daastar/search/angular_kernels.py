@@ -1,4 +1,6 @@
-"""The DAA* search and its gradient, compiled. `angular` validates for both; docs/search.md has the maths.
+"""The DAA* search and its gradient, compiled. `angular` validates for both.
+
+docs/training/search.md has the maths.
 
 The search logs an event whenever a cell is opened, improved or closed. A cell's priority is constant
 between its events, so the backward pass walks the log once and needs no map per step.

@@ -21,5 +21,8 @@ def divide(number: int, divisor: int) -> int:
 
 
 @intrinsic
-def count_bits(_: Any, word: Any) -> Any:
+def _count_bits(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
+
+
+count_bits = cast(Callable[[int], int], _count_bits)

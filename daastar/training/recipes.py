@@ -19,7 +19,7 @@ SEARCH_LOSS: dict[str, Any] = {
     "optimizer": "adamw",
     "lr": 3e-3,
 }
-# Chosen by the ablation in docs/recipe.md
+# Chosen by the ablation in docs/training/recipe.md
 DENSE: dict[str, Any] = {
     "encoder": "stacked",
     "cost": "surprise",

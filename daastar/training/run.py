@@ -117,6 +117,15 @@ class Run(LightningCLI):
     def _parse_ckpt_path(self) -> None:
         """Lightning would read the checkpoint's settings here."""
 
+    def before_instantiate_classes(self) -> None:
+        for name, value in self.config.items():  # The parser lets None through for any type.
+            if (
+                value is None
+                and name.startswith(("model.", "data."))
+                and self.parser.get_default(name) is not None
+            ):
+                raise InputError(f"{name} needs a value")
+
     def instantiate_trainer(self, **overrides: Any) -> pl.Trainer:
         given = self.config_init.trainer
         if re.search("spawn|fork|notebook", str(self.config.trainer.strategy)):

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from jsonargparse import ArgumentError, ArgumentParser
-
 from daastar.data import Split, folds, open_split
 from daastar.errors import InputError
 from daastar.evaluation import Entrant, at_qualities, score
@@ -17,6 +15,7 @@ from daastar.metrics.table import Table, tabulate
 from daastar.planner.model import Planner
 from daastar.planner.quality import AS_TRAINED
 from daastar.search.layer import METHODS
+from daastar.settings import typed
 from daastar.training.config import refuse_code
 from daastar.training.folder import WEIGHTS
 from daastar.training.jobs import Job
@@ -41,12 +40,7 @@ class Study:
     @staticmethod
     def load(name: str) -> "Study":
         file = file_or_shipped(name, "configs/tables", ".yaml")
-        parser = ArgumentParser(exit_on_error=False)
-        parser.add_class_arguments(Study)
-        try:
-            study = Study(**parser.parse_object(read_yaml(file)).as_dict())
-        except ArgumentError as error:
-            raise InputError(f"{file}: {error}") from error
+        study = typed(Study, read_yaml(file), str(file))
         for method, overrides in study.methods.items():
             refuse_code(overrides, file)
             if not re.fullmatch(r"\w[\w .+-]*", method):

@@ -2,12 +2,10 @@
 
 import colorsys
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from daastar.files import written_whole
 from daastar.maps.harvest import BUILDING, LANDING, NO_FLY
 from daastar.viz.plan import LEAST_SIDE, WALL
 
@@ -63,11 +61,6 @@ def draw_harvest(
         pen.rectangle([left, top, left + FONT_SIZE, top + FONT_SIZE], colour)
         pen.text((left + 22, top - 1), name, "black", font_size=FONT_SIZE)
     return image
-
-
-def save(image: Image.Image, path: Path) -> None:
-    with written_whole(path) as scratch:
-        image.save(scratch, "PNG")
 
 
 def _colour(number: int) -> tuple[int, ...]:

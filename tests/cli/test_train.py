@@ -14,6 +14,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from daastar import Planner
 from daastar.cli import main
+from daastar.errors import InputError
+from daastar.training.study import Study
 from tests import layouts
 
 ROOT = Path(__file__).parents[2]
@@ -239,3 +241,16 @@ def test_bad_input_gets_one_line(data, tmp_path, capsys, argument, message):
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line and len(line) < 400
     assert main(arguments(data, tmp_path)) == 0  # The mistake has not claimed the folder.
+
+
+@pytest.mark.parametrize("name", ["model.probability_weight", "model.learn_scale", "data.symmetries"])
+def test_a_setting_left_blank_in_a_config_is_named(data, tmp_path, capsys, name):
+    (config := tmp_path / "blank.yaml").write_text(name.replace(".", ":\n  ") + ":\n")
+    assert main(arguments(data, tmp_path / "run", f"--config={config}")) == 2
+    assert capsys.readouterr().err == f"daastar: {name} needs a value\n"
+
+
+def test_a_table_with_blank_methods_says_so(tmp_path):
+    (file := tmp_path / "table.yaml").write_text("config: daa/mpd\nmethods:\n")
+    with pytest.raises(InputError, match="methods needs a value"):
+        Study.load(str(file))

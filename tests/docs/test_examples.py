@@ -8,7 +8,6 @@ import shlex
 import shutil
 import socket
 import tomllib
-from importlib.machinery import PathFinder
 from itertools import dropwhile
 from pathlib import Path
 
@@ -83,7 +82,9 @@ def run_command(words):
         case ["python", "-m", "daastar", *arguments]:
             run_command(["daastar", *arguments])
         case ["python", "-m", module, *_]:
-            assert PathFinder.find_spec(module.partition(".")[0], [str(ROOT)]), module
+            assert any(
+                (ROOT / (module.replace(".", "/") + end)).is_file() for end in (".py", "/__main__.py")
+            ), module
         case ["python", script, *_]:
             assert (ROOT / script).is_file()
         case ["make", target]:
@@ -128,6 +129,7 @@ def test_the_examples_run(page):
         "torchrun --nproc_per_node 2 train.py --config mpd --trainer.nope 2",
         "srun daastar train --config nope",
         "python benchmarks/nope.py",
+        "python -m benchmarks.nope",
         "pip install '.[nope]'",
         "make nope",
         "nope",

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daastar import InputError, compress
+from daastar.rl.envs.urban_routes import b_spline, taut
 from daastar.rl.envs.urban_senses import MOVES, PARTS
-from daastar.rl.geometry import b_spline, first_hit, is_clear, taut
+from daastar.rl.geometry import first_hit, is_clear
 from daastar.world import World, energy, forest
 
 GRID, FLIGHT = "daastar.rl:UrbanGrid-v0", "daastar.rl:UrbanFlight-v0"

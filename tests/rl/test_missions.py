@@ -1,8 +1,6 @@
 """What both missions share: the interfaces, the wrappers, the commands and the shipped agents."""
 
 import json
-import re
-from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -156,14 +154,7 @@ def test_a_study_tabulates_the_figures_that_it_names(tmp_path):
     brief = [f"--{name}={json.dumps(value)}" for name, value in BRIEF.items()]
     assert rl("study", "--config", "centring", *brief, "--out", tmp_path) == 0
     table = (tmp_path / "table.md").read_text()
-    assert "| Agent | landed | collected | collected_and_landed |" in table and "energy" not in table
-
-
-def test_the_manuals_example_runs():
-    manual = (Path(__file__).parents[2] / "docs/missions.md").read_text(encoding="utf-8")
-    (example,) = re.findall(r"(?s)```python\n(.*?)```", manual)
-    exec(example, names := {})
-    assert names["tour"][-1].terminated and sum(step.reward for step in names["tour"]) > 0
+    assert "| Agent | landed | collected | collected\\_and\\_landed |" in table and "energy" not in table
 
 
 @pytest.fixture

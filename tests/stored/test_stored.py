@@ -8,11 +8,11 @@ import shutil
 import numpy as np
 import pytest
 
-from daastar import OnnxPlanner, Planner, load_world
+from daastar import InputError, OnnxPlanner, Planner, load_world
 from daastar.data import folds, open_split
 from daastar.rl import runs
 from daastar.rl.config import Config
-from daastar.rl.storage import STATE, SavedAgent, read
+from daastar.rl.storage import STATE, SavedAgent, read, write
 from daastar.rl.training import Trainer
 from tests.data.checks import cells_of, everything, whole_split
 from tests.inputs.samples import STORED
@@ -96,3 +96,12 @@ def test_an_agents_unfinished_run(tmp_path):
     assert trainer.agent.state()["values.moments"].sum() == pytest.approx(0.8286, abs=1e-5)
     summary = runs.train(config, run, pictures=False)
     assert summary["resumed"] and summary["total"]["env_steps"] >= 300
+
+
+@pytest.mark.parametrize("name", ["replay/reward", "replay/_tree", "agent/values.moments"])
+def test_a_saved_run_with_a_wrong_array_is_named(tmp_path, name):
+    run = shutil.copytree(STORED / "rl_run_v1", tmp_path / "run")
+    description, arrays = read(run / runs.LAST, STATE)
+    write(run / runs.LAST, STATE, description, arrays | {name: np.zeros(3, np.float32)})
+    with pytest.raises(InputError, match=r"last\.safetensors is damaged"):
+        runs.train(Config.load(run / "config.yaml"), run, pictures=False)

@@ -10,7 +10,7 @@ from daastar.cli import main
 from daastar.training import PlannerModule
 from tests import layouts
 
-STORED = Path(__file__).parent / "run_v1"  # stopped after 8 of its 16 steps
+STORED = Path(__file__).parents[1] / "stored/training_run_v1"  # stopped after 8 of its 16 steps
 COMMAND = "train", "--config=run/config.yaml"
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from daastar.rl.agents.base import Agent, AgentSettings
 from daastar.rl.agents.networks import Dense
 from daastar.rl.replay import Replay
-from daastar.rl.settings import check_range
+from daastar.settings import check_range
 
 MAX_SPREAD = 0.5
 SATURATION_COST = 1e-2  # on the square of what goes into tanh, which passes no gradient far from 0

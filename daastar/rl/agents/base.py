@@ -9,7 +9,7 @@ import numpy as np
 from daastar.errors import InputError
 from daastar.rl.agents.networks import Adam, Network, follow
 from daastar.rl.replay import Arrays, Replay
-from daastar.rl.settings import check_range
+from daastar.settings import check_range
 
 MAX_LAYERS = 8
 

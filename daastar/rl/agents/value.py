@@ -11,7 +11,7 @@ from daastar.rl.agents.base import MAX_LAYERS, Agent, AgentSettings
 from daastar.rl.agents.networks import Dense, Network
 from daastar.rl.agents.pooling import Pooling
 from daastar.rl.replay import Arrays, Replay
-from daastar.rl.settings import check_range
+from daastar.settings import check_range
 
 MAX_REGRET = 4.0  # A collision's is infinite.
 

@@ -14,8 +14,8 @@ from daastar.rl.geometry import Point, point
 from daastar.rl.routes.lattice import MAX_NODES, Nodes
 from daastar.rl.routes.space import SLACK, Space, gap_within, is_safe
 from daastar.rl.routes.timing import leg_seconds
-from daastar.rl.settings import check_range
 from daastar.search.grid import size_text
+from daastar.settings import check_range
 from daastar.world.boxes import to_boxes
 
 MAX_BOXES = 50_000

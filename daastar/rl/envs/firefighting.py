@@ -19,8 +19,8 @@ from daastar.rl.routes.lattice import LENGTHS, MOVES
 from daastar.rl.routes.smoothing import corners, pulled_taut
 from daastar.rl.routes.space import clearance
 from daastar.rl.routes.timing import arrival_times, trajectory
-from daastar.rl.settings import check_range
 from daastar.rl.tables import write_csv
+from daastar.settings import check_range
 from daastar.world import World, from_boxes
 
 PAPER_STEPS = 200

@@ -34,11 +34,11 @@ from daastar.rl.envs.harvest_dynamics import (
 from daastar.rl.envs.mission import Lessons, Mission
 from daastar.rl.envs.scenes import TEST_WORLDS, WorldSettings
 from daastar.rl.envs.simulation import MAX_STEPS, check_parts
-from daastar.rl.guidance.graphs import flood
-from daastar.rl.settings import check_range
+from daastar.rl.routes.flood import flood
 from daastar.rl.tables import write_csv
 from daastar.search.grid import check_point, size_text
 from daastar.search.lattice import make_lattice
+from daastar.settings import check_range
 
 MAX_DEVICES = 256
 MAX_CELLS = 2**24  # of all the maps of a run
@@ -289,12 +289,12 @@ class DataHarvest(Mission):
         return np.array(self._picture(uav))
 
     def export(self, uav: int, folder: Path) -> None:
-        from daastar.viz.harvest import save
+        from daastar.viz.plan import save_picture
 
         log = self.log[uav, : self.steps[uav] + 1]
         rows = np.column_stack([log[:, :2], (log[:, :2] + 0.5) * self.settings.cell_size, log[:, 2] + 1])
         write_csv(folder / "route.csv", ["row", "col", "row_m", "col_m", "device"], rows)
-        save(self._picture(uav), folder / "flight.png")
+        save_picture(self._picture(uav), folder / "flight.png")
 
     def _picture(self, uav: int) -> Any:
         from daastar.viz.harvest import draw_harvest

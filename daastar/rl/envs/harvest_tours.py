@@ -11,7 +11,7 @@ import numpy as np
 
 from daastar.errors import InputError
 from daastar.rl.envs.harvest_dynamics import LAND, MOVES, Fleet, Radio, serve, usual_rate
-from daastar.rl.guidance.graphs import flood
+from daastar.rl.routes.flood import flood
 from daastar.search.compiled import kernel
 from daastar.search.integers import trailing_zeros
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from daastar.errors import InputError
 from daastar.rl.envs.simulation import EnvSettings
-from daastar.rl.settings import check_range
 from daastar.search.grid import MAX_CELLS, size_text
+from daastar.settings import check_range
 from daastar.world import World, check_voxel, city, cruise_altitude, energy, forest, load_world
 from daastar.world.generators import CITY_SHAPE, FOREST_SHAPE, check_shape
 

@@ -11,7 +11,7 @@ from gymnasium import spaces
 
 from daastar.errors import InputError
 from daastar.rl.guidance.guide import Guide
-from daastar.rl.settings import check_choices, check_range
+from daastar.settings import check_choices, check_range
 
 MAX_STEPS = 10**6
 TOLERANCE = 1.1  # A flight within this factor of the least cost has solved its problem.

@@ -16,12 +16,12 @@ from daastar.rl.envs import urban_senses as senses
 from daastar.rl.envs.scenes import SceneSettings
 from daastar.rl.envs.simulation import MAX_STEPS, TOLERANCE, Simulation, check_parts
 from daastar.rl.envs.urban_dynamics import REWARDS, TALLIES, Fleet, Rotor, Rules, advance, steered
-from daastar.rl.geometry import b_spline, taut
+from daastar.rl.envs.urban_routes import b_spline, taut
 from daastar.rl.guidance.fields import Moves, descend, exact_field
 from daastar.rl.guidance.guide import Guide, Steering
-from daastar.rl.settings import check_range
 from daastar.rl.tables import write_csv
 from daastar.search.grid import NO_COSTS, Grid
+from daastar.settings import check_range
 from daastar.world import check_beta, energy
 
 HINTS = {"potential": senses.potentials, "visits": senses.visits}
@@ -73,7 +73,7 @@ class UrbanSettings(SceneSettings):
 
 
 class Urban(Simulation):
-    """Reward: see docs/rl.md. With `beta` it goes through Eq. 15.
+    """Reward: see docs/rl/urban.md. With `beta` it goes through Eq. 15.
 
     Start: `start`, or the first corner of the cruise layer, or a random free voxel.
 

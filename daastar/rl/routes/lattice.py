@@ -8,7 +8,7 @@ import numpy as np
 from daastar.errors import InputError
 from daastar.rl.geometry import Point, between, point
 from daastar.rl.guidance.fields import Moves
-from daastar.rl.guidance.graphs import flood
+from daastar.rl.routes.flood import flood
 from daastar.rl.routes.space import SLACK, Space, along, corners_of, is_safe, leg_gap, norm, to_box
 from daastar.search.compiled import kernel
 from daastar.search.grid import size_text

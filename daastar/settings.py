@@ -10,10 +10,6 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import numpy as np
 
 from daastar.errors import InputError
-from daastar.yaml_files import flattened, parse_yaml
-from daastar.yaml_files import read_yaml as read_mapping
-
-__all__ = ["check_choices", "check_range", "flattened", "parse_yaml", "read_mapping", "typed"]
 
 Settings = TypeVar("Settings")
 
@@ -37,7 +33,7 @@ def typed(kind: type[Settings], values: Mapping[str, Any], section: str) -> Sett
         given = {name: value for name, value in values.items() if name not in blank}
         return kind(**parser.parse_object(given).as_dict())
     except (ArgumentError, OverflowError, RecursionError) as error:
-        raise InputError(f"{section}: {' '.join(str(error).split())[:300]}") from error
+        raise InputError(f"{section}: {error!s:.300}") from error
 
 
 def check_range(settings: object, names: str, least: float, most: float = math.inf) -> None:
