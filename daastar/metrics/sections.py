@@ -29,7 +29,7 @@ def show(sections: Iterable[Section]) -> None:
 
 def as_markdown(sections: Iterable[Section]) -> str:
     def escaped(text: str) -> str:
-        return re.sub(r"([\\`*_|<\[\]&~$])", r"\\\1", text)
+        return re.sub(r"([\\`*_|<\[\]&~$]|>(?! ))", r"\\\1", text)
 
     parts = []
     for title, cells in sections:

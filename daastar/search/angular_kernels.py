@@ -34,7 +34,7 @@ FIRST_LEAVES = 64
 
 # `weight` is e, `pull` the upstream gradient, `by_lam` the priority's derivative, `since` the totals then.
 _SUMS = "priority", "weight", "pull", "by_lam", "since_1", "since_s"
-OPEN_CELL = np.dtype([("cell", "u4"), ("turn", "i4"), *((name, "f8") for name in _SUMS)], align=True)
+OPEN_CELL = np.dtype([("cell", "u4"), ("turn", "u4"), *((name, "f8") for name in _SUMS)], align=True)
 
 
 @inlined
@@ -265,24 +265,29 @@ def backward(
         most_events = max(most_events, event_count[problem])
     # One entry for each open cell, so that a restart visits those alone.
     opened, slot_of = np.empty(most_events, OPEN_CELL), np.empty(cost.shape[1], np.int32)
+    aheads, pulls, by_turn = np.empty(most_events), np.empty(most_events), np.empty(OPENS_START + 1)
+
+    def settle(entry: Any, grad: np.ndarray, total_1: float, total_s: float) -> float:
+        """Returns the cell's part of the gradient of lam."""
+        moved = entry.pull * (total_1 - entry.since_1) - (total_s - entry.since_s)
+        by_priority = -coldness * entry.weight * moved
+        grad[entry.cell] += lam * by_priority
+        by_turn[entry.turn] += by_priority
+        return entry.by_lam * by_priority
 
     for problem in range(first, stop):
         theta, pull, grad = cost[problem], upstream[problem], grad_cost[problem]
-        log, log_spent, grad_weight = events[problem], event_spent[problem], grad_weights[problem]
+        log, log_spent = events[problem], event_spent[problem]
         goal_row, goal_col = goal[problem, 0], goal[problem, 1]
-        for event in range(event_count[problem]):
-            slot_of[np.uint32(log[event] >> 3)] = -1
+        for event in range(event_count[problem]):  # With no branch here, the reads of the maps overlap.
+            cell = np.uint32(log[event] >> 3)
+            row = divide(widen(cell), width)
+            aheads[event] = theta[cell] + _distance(row - goal_row, widen(cell) - row * width - goal_col)
+            pulls[event], slot_of[cell] = pull[cell], -1
+        for turn in range(len(by_turn)):
+            by_turn[turn] = 0
 
-        def settle(entry: Any, total_1: float, total_s: float) -> None:
-            moved = entry.pull * (total_1 - entry.since_1) - (total_s - entry.since_s)
-            by_priority = -coldness * entry.weight * moved
-            grad[entry.cell] += lam * by_priority  # noqa: B023
-            grad_weight[0] += entry.by_lam * by_priority  # noqa: B023
-            if entry.turn != OPENS_START:
-                grad_weight[1] += (1 - lam) * _smoothness(entry.turn, alpha) * by_priority  # noqa: B023
-                grad_weight[2] += (1 - lam) * kappa * (entry.turn * (math.pi / 2) - math.pi) * by_priority  # noqa: B023
-
-        open_count, z, s, total_1, total_s, origin = 0, 0.0, 0.0, 0.0, 0.0, 0.0
+        open_count, z, s, total_1, total_s, origin, by_lam = 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
         for event in range(event_count[problem]):
             cell, kind = np.uint32(log[event] >> 3), log[event] & 7
             if kind == CLOSES:
@@ -292,7 +297,7 @@ def backward(
                         origin = min(origin, opened[slot].priority)
                     for slot in range(open_count):
                         if opened[slot].since_1 != total_1:  # Else it is new, and its weight may be inf.
-                            settle(opened[slot], total_1, total_s)
+                            by_lam += settle(opened[slot], grad, total_1, total_s)
                         z += math.exp((origin - opened[slot].priority) * coldness)
                     origin -= math.log(z) / coldness  # Z is 1 again, however many cells are open.
                     z = total_1 = total_s = 0.0
@@ -307,7 +312,7 @@ def backward(
             slot = widen(slot_of[cell])
             if slot >= 0:
                 entry = opened[np.uint64(slot)]
-                settle(entry, total_1, total_s)
+                by_lam += settle(entry, grad, total_1, total_s)
                 z, s = z - entry.weight, s - entry.weight * entry.pull
             else:
                 slot = slot_of[cell] = open_count
@@ -318,15 +323,18 @@ def backward(
                 opened[np.uint64(slot)] = opened[np.uint64(open_count)]
                 slot_of[opened[np.uint64(slot)].cell] = slot
                 continue
-            row = divide(widen(cell), width)
-            ahead = theta[cell] + _distance(row - goal_row, widen(cell) - row * width - goal_col)
+            ahead = aheads[event]
             priority = lam * ahead + (1 - lam) * log_spent[event]
             weight, entry = math.exp((origin - priority) * coldness), opened[np.uint64(slot)]
-            entry.cell, entry.turn, entry.pull = cell, kind, pull[cell]
+            entry.cell, entry.turn, entry.pull = cell, kind, pulls[event]
             entry.priority, entry.weight, entry.by_lam = priority, weight, ahead - log_spent[event]
             entry.since_1, entry.since_s = total_1, total_s
-            z, s = z + weight, s + weight * pull[cell]
+            z, s = z + weight, s + weight * pulls[event]
 
         for slot in range(open_count):
             if opened[slot].since_1 != total_1:
-                settle(opened[slot], total_1, total_s)
+                by_lam += settle(opened[slot], grad, total_1, total_s)
+        grad_weights[problem, 0] = by_lam
+        for turn in range(OPENS_START):
+            grad_weights[problem, 1] += (1 - lam) * _smoothness(turn, alpha) * by_turn[turn]
+            grad_weights[problem, 2] += (1 - lam) * kappa * (turn * (math.pi / 2) - math.pi) * by_turn[turn]

@@ -19,7 +19,7 @@ from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-CHUNKS_PER_THREAD = 4  # Searches differ in length, so threads take small shares as they come free.
+CHUNKS_PER_THREAD = 2  # Searches differ in length, but each chunk makes a thread wait for the GIL.
 
 
 def kernel(function: Function) -> Function:

@@ -68,12 +68,9 @@ def wavefront(
 ) -> tuple[int, int]:
     """The numbers of cells visited and expanded. `greed` is at most the least cost, and `band` is a band's
     width. The other arguments are those of `best_first`."""
+    layers = min(lattice.depth, 128 if goal == NONE else 8)  # that a band spans
     # An odd size keeps the bands off one another's cache lines.
-    visited, expanded, room = (
-        0,
-        NONE,
-        4 * min(lattice.depth, 8) * min(lattice.height + lattice.width, 4096) + 301,
-    )
+    visited, expanded, room = 0, NONE, 4 * layers * min(lattice.height + lattice.width, 4096) + 301
     while expanded == NONE:
         forget(work, visited)
         visited, expanded = _search(lattice, free, cost, dearest, greed, band, start, goal, work, room)

@@ -82,9 +82,8 @@ def run_command(words):
         case ["python", "-m", "daastar", *arguments]:
             run_command(["daastar", *arguments])
         case ["python", "-m", module, *_]:
-            assert any(
-                (ROOT / (module.replace(".", "/") + end)).is_file() for end in (".py", "/__main__.py")
-            ), module
+            home = ROOT.joinpath(*module.split("."))
+            assert home.with_suffix(".py").is_file() or (home / "__main__.py").is_file(), module
         case ["python", script, *_]:
             assert (ROOT / script).is_file()
         case ["make", target]:
