@@ -9,7 +9,7 @@ from daastar.data.build.mazes import draw_maze
 from daastar.data.build.output import save_npz_folder, save_store
 from daastar.data.build.sampling import published_layout
 from daastar.data.build.slices import Slicing, of_cities
-from daastar.data.labels import corner_goal, policy_columns
+from daastar.data.labels import corner_goal, largest_region, policy_columns
 from daastar.search.fields import cost_to_go_batch
 
 COUNTS = {"train": 8, "val": 2, "test": 2}
@@ -123,7 +123,7 @@ def write_aug_tmpd(folder):
     rng = np.random.default_rng(0)
     for split in SPLITS:
         maps = _mazes(COUNTS[split], 64, rng)
-        goal = np.array([corner_goal(grid, rng) for grid in maps])
+        goal = np.array([corner_goal(largest_region(grid), rng) for grid in maps])
         to_goal = cost_to_go_batch(maps, goal, neighbors=8, corner_cutting=True)
         reach = np.nan_to_num(to_goal, posinf=0).reshape(len(maps), -1)
         start = np.stack(np.divmod(reach.argmax(axis=1), 64), axis=1)

@@ -48,7 +48,9 @@ def building(scratch: Path) -> Iterator[Row]:
         yield Row("build", "command", name, seconds, label_the_same_maps(store, fields))
     sdd = "sdd", "--source", DATA / "sdd/annotations.zip", "--tracks", DATA / "sdd/tracks.npz"
     yield Row("build", "command", "`sdd`", build(scratch, *sdd)[0], {})
-    yield Row("build", "command", "`terrain`", build(scratch, "terrain", out="terrain")[0], {})
+    yield Row(
+        "build", "command", "`terrain`", build(scratch, "terrain", "--size=warcraft", out="terrain")[0], {}
+    )
 
 
 def loading() -> Iterator[Row]:

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from daastar.data.arrays import mask_image
 from daastar.data.problems import Layout
 from daastar.data.starts import band_bits
 from daastar.data.walks import MOVES, follow
-from daastar.search.compiled import inlined, kernel
+from daastar.search.compiled import inlined, kernel, run_threaded
 from daastar.search.fields import cost_to_go_batch
 from daastar.search.paths import PAD
 
@@ -19,7 +20,9 @@ TIE = 1e-6  # Costs this close, relative to their size, differ by rounding alone
 
 def largest_region(passable: np.ndarray) -> np.ndarray:
     """The largest 4-connected set of free cells, as a mask."""
-    _, regions = cv2.connectedComponents(passable.astype(np.uint8), connectivity=4)
+    count, regions = cv2.connectedComponents(passable.astype(np.uint8), connectivity=4)
+    if count == 2:  # the walls, and one region
+        return regions != 0
     return regions == np.bincount(regions[passable], minlength=1).argmax() if passable.any() else passable
 
 
@@ -28,10 +31,9 @@ def random_cell(mask: np.ndarray, rng: np.random.Generator) -> tuple[int, int]:
     return divmod(int(cells[rng.integers(len(cells))]), mask.shape[1])
 
 
-def corner_goal(passable: np.ndarray, rng: np.random.Generator) -> tuple[int, int]:
-    """A cell of the largest region, within a corner square of a quarter of the side if there is one."""
-    region = largest_region(passable)
-    in_corners = region & _corners(passable.shape)
+def corner_goal(region: np.ndarray, rng: np.random.Generator) -> tuple[int, int]:
+    """A cell of the region, within a corner square of a quarter of the side if there is one."""
+    in_corners = region & _corners(region.shape)
     return random_cell(in_corners if in_corners.any() else region, rng)
 
 
@@ -41,14 +43,18 @@ def _corners(shape: tuple[int, ...]) -> np.ndarray:
     return rows[:, None] & cols
 
 
-def policy_columns(passable: np.ndarray, layout: Layout, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """The MPD recipe on (N, H, W) maps: a goal, a random best move at each cell, and the bands of starts."""
-    goal = np.array([corner_goal(grid, rng) for grid in passable])
+def policy_columns(
+    passable: np.ndarray, layout: Layout, rng: np.random.Generator, regions: np.ndarray | None = None
+) -> dict[str, np.ndarray]:
+    """The MPD recipe on (N, H, W) maps: a goal, a random best move at each cell, and the bands of starts.
+
+    `regions` are the maps' largest, if they are known already.
+    """
+    largest = map(largest_region, passable) if regions is None else regions
+    goal = np.array([corner_goal(region, rng) for region in largest])
     steps = moves_to_go(passable, goal, layout)
     luck = rng.random(passable.shape, np.float32)
-    policy = _best_moves(
-        steps, passable.astype(np.float32), luck, layout.neighbors, layout.corner_cutting, 1.0
-    )
+    policy = _policy(steps, passable, luck, layout.neighbors, layout.corner_cutting, 1.0)
     return {"image": mask_image(passable), "goal": goal, "policy": policy, "bands": band_bits(steps)}
 
 
@@ -77,7 +83,7 @@ def shortest_paths(
     """
     to_go = cost_to_go_batch(cost, goal, neighbors=8, corner_cutting=True, unit_steps=unit_steps)
     luck = np.zeros(cost.shape, np.float32)
-    policy = _best_moves(to_go, cost.astype(np.float32), luck, 8, True, 1.0 if unit_steps else math.sqrt(2))
+    policy = _policy(to_go, cost, luck, 8, True, 1.0 if unit_steps else math.sqrt(2))
     solved = np.isfinite(to_go[np.arange(len(cost)), *start.T])
     paths = follow(policy, np.where(solved[:, None], start, goal), goal)
     paths[~solved] = -1
@@ -96,39 +102,47 @@ def _list_best(
     best: np.ndarray,
 ) -> int:
     """Put the moves that start a shortest path from one cell into `best`, and count them."""
-    ties = 0
-    for move in range(neighbors):
+    ties, here = 0, to_go[row, col]
+    allowance = min(TIE * here, 0.01)
+    for move in range(len(MOVES)):  # A constant count is unrolled.
         to_row, to_col = row + MOVES[move, 0], col + MOVES[move, 1]
-        if not (0 <= to_row < to_go.shape[0] and 0 <= to_col < to_go.shape[1]):
+        if move >= neighbors or not (0 <= to_row < to_go.shape[0] and 0 <= to_col < to_go.shape[1]):
             continue
         if not corner_cutting and not (cost[to_row, col] and cost[row, to_col]):
             continue
-        total = to_go[to_row, to_col] + cost[to_row, to_col] * (diagonal if move >= 4 else 1.0)
-        if total - to_go[row, col] <= min(TIE * to_go[row, col], 0.01):
-            best[ties] = move
-            ties += 1
+        there = np.uint32(to_row), np.uint32(to_col)
+        total = to_go[there] + cost[there] * (diagonal if move >= 4 else 1.0)
+        best[np.uint8(ties)] = move  # The next one overwrites it unless it counts, which saves a branch.
+        ties += total - here <= allowance
     return ties
+
+
+def _policy(to_go: np.ndarray, cost: np.ndarray, *settings: Any) -> np.ndarray:
+    policy = np.zeros(to_go.shape, np.uint8)
+    run_threaded(_best_moves, len(to_go), policy, to_go, cost.astype(np.float32), *settings)
+    return policy
 
 
 @kernel
 def _best_moves(
+    first: int,
+    stop: int,
+    policy: np.ndarray,
     to_go: np.ndarray,
     cost: np.ndarray,
     luck: np.ndarray,
     neighbors: int,
     corner_cutting: bool,
     diagonal: float,
-) -> np.ndarray:
+) -> None:
     """At each cell a move that starts a shortest path; `luck`, in [0, 1), picks among equals."""
-    policy = np.zeros(to_go.shape, np.uint8)
     best = np.empty(8, np.uint8)
-    for n in range(len(to_go)):
+    for n in range(first, stop):
         own, own_cost = to_go[n], cost[n]
         for row, col in np.ndindex(own.shape):
             if 0 < own[row, col] < np.inf:
                 ties = _list_best(own, own_cost, row, col, neighbors, corner_cutting, diagonal, best)
                 policy[n, row, col] = best[int(np.float64(luck[n, row, col]) * ties)]
-    return policy
 
 
 @kernel

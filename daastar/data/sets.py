@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from daastar.data.arrays import Column, reading
-from daastar.data.labels import corner_goal, moves_to_go, random_shortest
+from daastar.data.labels import corner_goal, largest_region, moves_to_go, random_shortest
 from daastar.data.problems import Layout, Problems, ProblemSet, Split
 from daastar.data.starts import BANDS, ROUNDS, band_bits, fixed_starts, random_starts
 from daastar.data.walks import follow
@@ -64,7 +64,7 @@ class PolicySet(ProblemSet):
     def take_afresh(self, indices: np.ndarray, rng: np.random.Generator) -> Problems:
         image = self.image[np.asarray(indices, np.int64) // self.starts_per_map]
         passable = image[:, 0] != 0
-        goal = np.array([corner_goal(grid, rng) for grid in passable])
+        goal = np.array([corner_goal(largest_region(grid), rng) for grid in passable])
         steps = moves_to_go(passable, goal, self.layout)
         start = random_starts(band_bits(steps), rng)
         visits, reference = random_shortest(steps, start, self.layout, rng)

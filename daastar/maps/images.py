@@ -1,5 +1,6 @@
 """Maps drawn as images: light pixels are free, dark ones blocked."""
 
+import math
 import struct
 import warnings
 from contextlib import suppress
@@ -62,13 +63,20 @@ def read_image_map(path: str | Path, threshold: float | None = None) -> np.ndarr
 
     By default that is halfway from the darkest pixel to the lightest, and ROS's unknown grey is blocked.
     """
-    image = Image.fromarray(read_rgba(path))
+    grey = _as_grey(read_image(path))
+    if threshold is None:
+        threshold = math.floor(_choose_threshold(np.array(grey.histogram())))  # Whole greys compare quicker.
+    return np.asarray(grey) > threshold
+
+
+def _as_grey(image: Image.Image) -> Image.Image:
+    if image.mode in ("1", "L", "RGB") and not image.has_transparency_data:
+        return image.convert("L")
+    image = Image.fromarray(as_rgba(image))
     grey = _laid_over(image, "white").convert("L")
     if np.ptp(grey.getextrema()) < LEAST_CONTRAST and image.getchannel("A").getbbox():
-        grey = _laid_over(image, "black").convert("L")  # Only the floor is painted.
-    return np.asarray(grey) > (
-        _choose_threshold(np.array(grey.histogram())) if threshold is None else threshold
-    )
+        return _laid_over(image, "black").convert("L")  # Only the floor is painted.
+    return grey
 
 
 def _laid_over(image: Image.Image, color: str) -> Image.Image:

@@ -71,7 +71,7 @@ def test_a_source_with_few_maps_never_repeats_one_even_turned():
     def draw(split, number, rng):
         return symmetries(pool[rng.integers(15)])[rng.integers(8)]
 
-    drawn = [grid for _, block, _ in distinct_maps(draw, COUNTS, 0) for grid in block]
+    drawn = [grid for _, block, *_ in distinct_maps(draw, COUNTS, 0) for grid in block]
     origins = [
         n for grid in drawn for n in range(15) if any((view == grid).all() for view in symmetries(pool[n]))
     ]

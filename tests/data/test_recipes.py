@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daastar.data import SPLITS, Layout
-from daastar.data.labels import corner_goal, policy_columns
+from daastar.data.labels import corner_goal, largest_region, policy_columns
 from daastar.data.scenes import videos_in_split
 from daastar.data.starts import band_bits, fixed_starts, random_starts
 from daastar.data.tracks import Cropping
@@ -43,11 +43,11 @@ def test_a_training_start_draws_a_band_and_then_a_cell():
 def test_goals_lie_in_the_corners_of_the_largest_region():
     rng, free = np.random.default_rng(0), np.ones((8, 8), bool)
     free[:, 2] = False
-    assert {corner_goal(free, rng) for _ in range(200)} == {
+    assert {corner_goal(largest_region(free), rng) for _ in range(200)} == {
         (row, col) for row in (0, 1, 6, 7) for col in (6, 7)
     }
     island = np.pad(np.ones((1, 2), bool), 3)
-    assert {corner_goal(island, rng) for _ in range(20)} == {(3, 3), (3, 4)}
+    assert {corner_goal(largest_region(island), rng) for _ in range(20)} == {(3, 3), (3, 4)}
 
 
 def test_the_policy_draws_evenly_among_the_best_moves():

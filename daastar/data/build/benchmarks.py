@@ -11,7 +11,7 @@ from daastar.data.arrays import mask_image
 from daastar.data.build.sampling import Counts, Draw, distinct_maps, labelled, published_layout, symmetries
 from daastar.data.formats import mpd
 from daastar.data.formats.store import Block
-from daastar.data.labels import largest_region, random_cell, shortest_paths
+from daastar.data.labels import random_cell, shortest_paths
 from daastar.data.problems import SPLITS, Split
 from daastar.data.walks import unpad
 from daastar.errors import InputError
@@ -57,20 +57,22 @@ def aug_tmpd(source: Path, counts: Counts, seed: int = 0) -> Iterator[Block]:
     """Tilings of flipped and rotated MPD maps, with path probability maps. `counts` are of tasks."""
     left = dict(counts)
     map_counts = {split: -(-count // TASKS_PER_MAP) for split, count in counts.items()}
-    for split, maps, rng in distinct_maps(_tiler(source, turned=True), map_counts, seed):
+    for split, maps, regions, rng in distinct_maps(_tiler(source, turned=True), map_counts, seed):
         tasks = np.clip(left[split] - TASKS_PER_MAP * np.arange(len(maps)), 0, TASKS_PER_MAP)
         left[split] -= tasks.sum()
         columns = {
             "image": mask_image(maps),
             "tasks": tasks,
-            **_probability_tasks(maps.repeat(tasks, 0), rng),
+            **_probability_tasks(maps.repeat(tasks, 0), regions.repeat(tasks, 0), rng),
         }
         yield Block(split, "aug-tmpd-rebuilt", published_layout(maps.shape[1:]), columns)
 
 
-def _probability_tasks(maps: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+def _probability_tasks(
+    maps: np.ndarray, regions: np.ndarray, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
     """For each map a start anywhere in its largest region, and a goal in the farthest third from there."""
-    start = np.array([random_cell(largest_region(grid), rng) for grid in maps])
+    start = np.array([random_cell(region, rng) for region in regions])
     from_start = cost_to_go_batch(maps, start, neighbors=8, corner_cutting=True)
     goal = np.array([random_cell(_farthest_third(field), rng) for field in from_start])
     paths, to_goal = shortest_paths(maps, start, goal, unit_steps=False)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from daastar.data.arrays import mask_image
-from daastar.data.build.sampling import fingerprint
+from daastar.data.build.sampling import BLOCK_CELLS, fingerprint
 from daastar.data.build.tables import read_points
 from daastar.data.formats.store import Block
 from daastar.data.labels import largest_region, policy_columns
@@ -66,8 +66,11 @@ def maps(
     for file, key in zip(files, keys, strict=True):
         grid = _read_mask(file)
         layout = Layout((1, grid.shape[0], grid.shape[1]), grid.shape, neighbors, corner_cutting)
-        for _ in range(goals):
-            yield Block(splits[key], folder.resolve().name, layout, policy_columns(grid[None], layout, rng))
+        at_once, with_region = 1 + BLOCK_CELLS // grid.size, np.stack([grid, largest_region(grid)])[:, None]
+        for done in range(0, goals, at_once):
+            grids, regions = with_region.repeat(min(at_once, goals - done), axis=1)
+            columns = policy_columns(grids, layout, rng, regions)
+            yield Block(splits[key], folder.resolve().name, layout, columns)
 
 
 def demonstrations(

@@ -38,23 +38,28 @@ def split_generator(seed: int, split: Split) -> np.random.Generator:
 
 def distinct_maps(
     draw: Draw, counts: Counts, seed: int
-) -> Iterator[tuple[Split, np.ndarray, np.random.Generator]]:
-    """Blocks of (N, H, W) maps. The test split comes first, so it does not depend on the others' sizes."""
+) -> Iterator[tuple[Split, np.ndarray, np.ndarray, np.random.Generator]]:
+    """Blocks of (N, H, W) maps and their largest regions.
+
+    The test split comes first, so it does not depend on the others' sizes.
+    """
     seen: set[bytes] = set()
 
-    def unseen(split: Split, number: int, rng: np.random.Generator) -> np.ndarray:
+    def unseen(split: Split, number: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         for _ in range(MAX_MISSES):
             grid = draw(split, number, rng)
-            if (key := fingerprint(grid)) not in seen and largest_region(grid).sum() >= MIN_REGION:
+            key, region = fingerprint(grid), largest_region(grid)
+            if key not in seen and np.count_nonzero(region) >= MIN_REGION:
                 seen.add(key)
-                return grid
+                return grid, region
         raise InputError(f"the source yields only {number} distinct usable maps for {split}; ask for fewer")
 
     for split in reversed(SPLITS):
         rng = split_generator(seed, split)
         maps = (unseen(split, number, rng) for number in range(counts[split]))
         for first in maps:
-            yield split, np.stack([first, *islice(maps, BLOCK_CELLS // first.size)]), rng
+            grids, regions = zip(first, *islice(maps, BLOCK_CELLS // first[0].size), strict=True)
+            yield split, np.stack(grids), np.stack(regions), rng
 
 
 def published_layout(shape: tuple[int, ...]) -> Layout:
@@ -64,6 +69,6 @@ def published_layout(shape: tuple[int, ...]) -> Layout:
 
 def labelled(family: str, draw: Draw, counts: Counts, seed: int) -> Iterator[Block]:
     """Distinct maps, labelled by the MPD recipe."""
-    for split, maps, rng in distinct_maps(draw, counts, seed):
+    for split, maps, regions, rng in distinct_maps(draw, counts, seed):
         layout = published_layout(maps.shape[1:])
-        yield Block(split, family, layout, policy_columns(maps, layout, rng))
+        yield Block(split, family, layout, policy_columns(maps, layout, rng, regions))

@@ -1,5 +1,6 @@
 """The HDF5 store, which holds whatever `daastar data build` makes. docs/data.md gives its layout."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,10 +14,12 @@ from daastar.data.problems import Layout, ProblemSet, Split
 from daastar.data.scenes import Video, videos_in_split
 from daastar.data.sets import PathSet, PolicySet
 from daastar.data.walks import MOVES
+from daastar.search.compiled import run_threaded
 from daastar.versions import check_version
 
 FORMAT, VERSION = "daastar-problems", 1
 BY_VIDEO = "videos"  # In place of a split: the set is split when it is opened, by `scenes`.
+DEFLATE_LEVEL = 1
 DTYPES = {
     "image": np.uint8,
     "goal": np.int16,
@@ -75,11 +78,28 @@ def _append(group: h5py.Group, name: str, rows: np.ndarray) -> None:
     if name not in group:
         row = rows.shape[1:]
         chunk = (1 if rows.ndim > 2 else 4096, *row)  # A batch inflates only the maps that it takes.
-        group.create_dataset(name, (0, *row), rows.dtype, maxshape=(None, *row), chunks=chunk, compression=1)
+        group.create_dataset(
+            name, (0, *row), rows.dtype, maxshape=(None, *row), chunks=chunk, compression=DEFLATE_LEVEL
+        )
     dataset = group[name]
     first = len(dataset)
     dataset.resize(first + len(rows), axis=0)
-    dataset[first:] = rows
+    if rows.ndim <= 2:
+        dataset[first:] = rows
+        return
+    for number, packed in enumerate(_deflated(np.ascontiguousarray(rows)), first):
+        dataset.id.write_direct_chunk((number, *[0] * (rows.ndim - 1)), packed)
+
+
+def _deflated(maps: np.ndarray) -> list[bytes]:
+    """Each map as HDF5 would compress it, but on threads."""
+    chunks = [b""] * len(maps)
+
+    def deflate(first: int, stop: int) -> None:
+        chunks[first:stop] = [zlib.compress(one, DEFLATE_LEVEL) for one in maps[first:stop]]
+
+    run_threaded(deflate, len(maps))
+    return chunks
 
 
 def read(path: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
