@@ -22,9 +22,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 CHUNKS_PER_THREAD = 2  # Searches differ in length, but each chunk makes a thread wait for the GIL.
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, without the GIL, and keep the result on disk."""
-    options = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options |= {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher: Any = _Kernel(function, targetoptions=options)
     with suppress(RuntimeError):  # No folder is writable: compile afresh in each process.
         dispatcher._cache = _CalleeAwareCache(function)
@@ -33,7 +33,7 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """For the small helpers of a hot loop: a real call would count references to every array passed."""
-    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+    return kernel(function, inline="always")
 
 
 def run_threaded(

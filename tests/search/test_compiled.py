@@ -25,3 +25,18 @@ def test_kernels_work_where_no_cache_folder_is_writable(monkeypatch):
     monkeypatch.setattr(CacheImpl, "_locator_classes", [])
     doubled = kernel(lambda number: 2 * number)
     assert doubled(4) == 8 and doubled.stats.cache_path is None
+
+
+def test_a_second_process_compiles_nothing():
+    code = """
+import gymnasium, numpy as np, daastar
+from numba.core import event
+with event.install_recorder("numba:compile") as compiled:
+    for grid in np.ones((60, 60), bool), np.arange(1, 10).reshape(3, 3):
+        assert daastar.find_path(grid, (0, 0), (2, 2)).found
+    env = gymnasium.make("daastar.rl:UrbanGrid-v0")
+    env.reset(seed=0), env.step(0)
+print({step.data["dispatcher"].__name__ for _, step in compiled.buffer})
+"""
+    *_, second = (subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2))
+    assert second.strip() == "set()"
