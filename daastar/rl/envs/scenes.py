@@ -16,6 +16,7 @@ from daastar.search.grid import MAX_CELLS, size_text
 from daastar.settings import check_range
 from daastar.world import World, check_voxel, city, cruise_altitude, energy, forest, load_world
 from daastar.world.generators import CITY_SHAPE, FOREST_SHAPE, check_shape
+from daastar.world.regions import take_region
 
 GENERATORS: dict[str, tuple[Callable[..., World], tuple[int, ...]]] = {  # each with its default shape
     "city": (city, CITY_SHAPE),
@@ -32,7 +33,8 @@ class Airspace:
 
     def __init__(self, worlds: Sequence[World]) -> None:
         self.cell_size, self.shape = worlds[0].cell_size, worlds[0].shape
-        self.free = np.logical_not([world.occupancy for world in worlds])
+        self.free = np.stack([world.occupancy for world in worlds])
+        np.logical_not(self.free, out=self.free)
         self.free.flags.writeable = False  # So guides need not watch it for changes.
         self.maps = list(self.free)
         self._regions: dict[int, tuple[np.ndarray, np.ndarray]] = {}
@@ -41,7 +43,7 @@ class Airspace:
         """Any voxel of the world's main body of air, up to layer `highest`, with equal chance."""
         if world not in self._regions:
             region = self._main_region(world)
-            self._regions[world] = region, region.sum(axis=2).cumsum()
+            self._regions[world] = region, _running_counts(region)
         region, counts = self._regions[world]
         total = counts[-1 if highest is None else min((highest + 1) * self.shape[1], len(counts)) - 1]
         if total < 2:
@@ -58,11 +60,18 @@ class Airspace:
         for _ in range(REGION_TRIES):
             if np.count_nonzero(left) <= np.count_nonzero(largest):
                 break
-            seed = np.unravel_index(rng.choice(np.flatnonzero(left)), self.shape)
-            region = energy.cost_to_go(~left, np.array(seed)) < math.inf
-            left &= ~region
-            largest = max(largest, region, key=np.count_nonzero)
+            counts = _running_counts(left)
+            rank = rng.integers(counts[-1])
+            line = int(counts.searchsorted(rank, "right"))
+            z, row = divmod(line, self.shape[1])
+            seed = z, row, int(left[z, row].nonzero()[0][rank - counts[line]])
+            largest = max(largest, take_region(left, seed), key=np.count_nonzero)
         return largest
+
+
+def _running_counts(marked: np.ndarray) -> np.ndarray:
+    """How many voxels are marked up to the end of each row."""
+    return np.bitwise_count(np.packbits(marked, axis=2)).sum(axis=2, dtype=np.int64).cumsum()
 
 
 @dataclass(frozen=True)
