@@ -36,7 +36,8 @@ def building(scratch: Path) -> Iterator[Row]:
     (pictures := scratch / "pictures").mkdir()
     for number, free in enumerate(inputs.mpd_maps(200, 256)):
         Image.fromarray(free).save(pictures / f"{number}.png")
-    build(scratch, "mazes")  # Compiles the kernels, if need be.
+    for recipe in ("mazes",), ("slices",), ("aug-tmpd", "--source", DATA / "mpd"):  # Compiles the kernels.
+        build(scratch, *recipe, "--train=4", "--val=4", "--test=4")
     for name, fields, *recipe in (
         ("2,200 `mazes` of 32²", 1, "mazes"),
         ("`tmpd`", 1, "tmpd", "--source", DATA / "mpd"),
@@ -47,10 +48,14 @@ def building(scratch: Path) -> Iterator[Row]:
         seconds, store = build(scratch, *recipe, f"--seed={inputs.SEED}")
         yield Row("build", "command", name, seconds, label_the_same_maps(store, fields))
     sdd = "sdd", "--source", DATA / "sdd/annotations.zip", "--tracks", DATA / "sdd/tracks.npz"
-    yield Row("build", "command", "`sdd`", build(scratch, *sdd)[0], {})
-    yield Row(
-        "build", "command", "`terrain`", build(scratch, "terrain", "--size=warcraft", out="terrain")[0], {}
-    )
+    for name, out, *recipe in (
+        ("`sdd`", "set.h5", *sdd),
+        ("`terrain`", "set", "terrain", "--size=warcraft"),
+        ("500 `slices`", "set.h5", "slices", "--train=400", "--val=50", "--test=50"),
+    ):
+        seconds, built = build(scratch, *recipe, out=out)
+        yield Row("build", "command", name, seconds, {})
+    yield Row("`data info`", "command", "those slices", timed(command("data", "info", built)), {})
 
 
 def loading() -> Iterator[Row]:
@@ -59,6 +64,15 @@ def loading() -> Iterator[Row]:
         partial(open_split, FAMILY, "train"), if_present({NAME: partial(theirs, "train", BATCH)}), rounds=9
     )
     yield Row("open the training split", "Python", "an MPD file", *opening)
+    each = if_present(
+        {NAME: lambda: [neural_astar.loader(file, "train", BATCH) for file in DATA.glob("mpd/*.npz")]}
+    )
+    yield Row(
+        "open the training split",
+        "Python",
+        "all eight",
+        *race(partial(open_split, DATA / "mpd", "train"), each),
+    )
     reading = race(
         lambda: list(open_split(FAMILY, "test")[0].batches(BATCH)),
         if_present({NAME: lambda: list(theirs("test", BATCH, 15))}),

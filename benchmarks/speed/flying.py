@@ -57,7 +57,7 @@ def environments() -> Iterator[Row]:
         vector = stepper(gymnasium.make_vec(f"daastar.rl:{name}", count, **settings))
         # MiniGrid's vector is a loop over single environments.
         yield alone._replace(
-            job=f"each of {count}", input="", seconds=race(vector, {}, [()] * 200, per=count)[0]
+            job=f"a step of each of {count}", seconds=race(vector, {}, [()] * 200, per=count)[0]
         )
     env = gymnasium.make("daastar.rl:UrbanGrid-v0", known=True, world_seed=inputs.SEED)
     guide = env.unwrapped.guide()

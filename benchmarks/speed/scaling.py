@@ -49,8 +49,9 @@ def pair_apart(cells: np.ndarray, distance: int) -> tuple[list[int], list[int]]:
 
 
 def exact() -> Iterator[str]:
-    for side, distances in (256, (60,)), (4096, (60, 600, 4000)):
-        free = inputs.city(side)
+    whole = inputs.city(4096)
+    for free, distances in (whole[1920:2176, 1920:2176], (10,)), (whole, (10, 100, 1000, 4000)):
+        side = len(free)
         prepared, cells = PreparedMap(inputs.with_costs(free)), inputs.main_region(free)
         for distance in distances:
             search = partial(prepared.find_path, *pair_apart(cells, distance))

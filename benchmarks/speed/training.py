@@ -19,9 +19,13 @@ from daastar.search.paths import path_masks
 from daastar.training import PlannerModule, ProblemData
 from daastar.training.run import silence_lightning
 
+QUIET = dict.fromkeys(
+    ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
+)
+SAME_NETWORK = "the peer's network and loss"
 # Each with the settings of the module, and the precision.
 RECIPES = {
-    "the peer's network and loss": ({"method": "neural-astar", "encoder": "cnn", "optimizer": "rmsprop"}, 32),
+    SAME_NETWORK: ({"method": "neural-astar", "encoder": "cnn", "optimizer": "rmsprop"}, 32),
     "`daa/mpd`": ({"method": "daa-mix"}, 32),
     "`mpd`, in bfloat16": ({"widths": [48, 64, 64], "passes": 3}, "bf16-mixed"),
 }
@@ -37,15 +41,12 @@ class StepClock(pl.Callback):
 
 def step_seconds(module: pl.LightningModule, steps: int, precision: object = 32, **data: object) -> float:
     """The median step but the first, with the fetching of its batch."""
-    quiet = dict.fromkeys(
-        ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
-    )
     trainer = pl.Trainer(
         max_steps=1 + steps,
         precision=precision,
         limit_val_batches=0,
         callbacks=(clock := StepClock()),
-        **quiet,
+        **QUIET,
     )
     trainer.fit(module, **data)
     return statistics.median(torch.tensor(clock.ends, dtype=torch.float64).diff().tolist())
@@ -77,6 +78,16 @@ def steps(scratch: Path) -> Iterator[Row]:
                 PlannerModule(**settings), 3 if "encoder" in settings else 40, precision, datamodule=data
             )
             yield Row(f"a training step: {recipe}", "Lightning", name, seconds, peers)
+
+
+def validation() -> Iterator[Row]:
+    trainer, data = pl.Trainer(**QUIET), ProblemData(str(FAMILY))
+    ours = partial(trainer.validate, PlannerModule(**RECIPES[SAME_NETWORK][0]), data, verbose=False)
+    seconds, peers = race(ours, {}, per=len(open_split(FAMILY, "val")[0]), rounds=1)[0], {}
+    if neural_astar.SOURCE:
+        loader = neural_astar.loader(FAMILY, "valid", 100)
+        peers[NAME] = timed(trainer.validate, neural_astar.trainee(), loader) / len(loader.dataset)
+    yield Row("validating a problem: the peer's network", "Lightning", "MPD, 32²", seconds, peers)
 
 
 def commands(scratch: Path) -> Iterator[Row]:
@@ -117,4 +128,5 @@ def commands(scratch: Path) -> Iterator[Row]:
 def rows(scratch: Path) -> Iterator[Row]:
     silence_lightning()
     yield from steps(scratch)
+    yield from validation()
     yield from commands(scratch)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+from isal import isal_zlib
 
 from daastar.data.arrays import MAX_DEFLATE_RATIO, BadContent, Rows, check_entry, check_numeric, reading
 from daastar.maps.npy import read_header
@@ -84,7 +85,9 @@ def _open_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
     if f"{name}.npy" not in archive.namelist():
         raise BadContent(f"it has no array named {name}, which this format needs")
     check_deflated(entry := archive.getinfo(f"{name}.npy"))
-    return archive.open(entry)
+    member = archive.open(entry)
+    member._decompressor = isal_zlib.decompressobj(-15)  # type: ignore[attr-defined]  # in place of zlib's
+    return member
 
 
 def check_deflated(entry: zipfile.ZipInfo) -> None:

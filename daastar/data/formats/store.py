@@ -1,6 +1,5 @@
 """The HDF5 store, which holds whatever `daastar data build` makes. docs/data.md gives its layout."""
 
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from isal import isal_zlib
 
 from daastar.data.arrays import MAX_DEFLATE_RATIO, BadContent, Rows, check_entry, finite, reading
 from daastar.data.problems import Layout, ProblemSet, Split
@@ -96,7 +96,7 @@ def _deflated(maps: np.ndarray) -> list[bytes]:
     chunks = [b""] * len(maps)
 
     def deflate(first: int, stop: int) -> None:
-        chunks[first:stop] = [zlib.compress(one, DEFLATE_LEVEL) for one in maps[first:stop]]
+        chunks[first:stop] = [isal_zlib.compress(one, DEFLATE_LEVEL) for one in maps[first:stop]]
 
     run_threaded(deflate, len(maps))
     return chunks
