@@ -6,6 +6,8 @@ Names load on first use, so that importing the package costs neither torch nor L
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from daastar.memory import collector_paused
+
 if TYPE_CHECKING:
     from daastar.errors import InputError as InputError
     from daastar.maps.files import load_map as load_map
@@ -42,7 +44,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'daastar' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(_HOMES[name]), name)
+    with collector_paused():
+        value = globals()[name] = getattr(import_module(_HOMES[name]), name)
     return value
 
 

@@ -7,13 +7,9 @@ from typing import NoReturn
 
 from daastar.cli import main
 
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
-
 
 def run() -> NoReturn:
-    # Scanning the objects of torch and Numba, as they load and at exit, takes a third of a short command.
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # Or the exit waits up to half a second for a scan of all that is loaded.
     sys.exit(main())
 
 

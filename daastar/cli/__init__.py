@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import daastar
 from daastar.errors import InputError, one_line
+from daastar.memory import collector_paused
 
 DONE, NO_PATH, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -42,7 +43,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         # Only the chosen command is imported: `plan` must not wait for torch.
         command = parser.parse_args(argv[:1] or ["--help"]).command
-        return import_module(f"daastar.cli.{command}").main(list(argv[1:]))
+        with collector_paused():
+            module = import_module(f"daastar.cli.{command}")
+        return module.main(list(argv[1:]))
     except (InputError, OSError) as error:
         print(f"daastar: {one_line(error)}", file=sys.stderr)
         return BAD_INPUT

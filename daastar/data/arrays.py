@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from isal.igzip_lib import IsalError
+from isal import isal_zlib
 
 from daastar.errors import InputError
 
@@ -23,7 +23,6 @@ RESIDENT_BYTES = 128 << 20  # Larger arrays stay on disk, if their rows can be r
 MAX_RESIDENT_BYTES = 4 << 30
 MAX_ROW_BYTES = 256 << 20
 MAX_DEFLATE_RATIO = 1032
-DAMAGE = OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, IsalError
 
 Convert = Callable[[np.ndarray], np.ndarray]
 
@@ -45,7 +44,16 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is missing; download or build the dataset again") from None
     except PermissionError:
         raise
-    except DAMAGE as error:
+    except (  # type: ignore[misc]  # ISA-L's stubs give its error as an instance.
+        OSError,
+        EOFError,
+        KeyError,
+        ValueError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        zlib.error,
+        isal_zlib.error,
+    ) as error:
         raise InputError(
             f"{path} is truncated, damaged or of another format ({error!s:.120}); download or build it again"
         ) from None

@@ -1,6 +1,5 @@
 """How kernels are compiled, cached on disk and spread over threads."""
 
-import gc
 import hashlib
 import os
 from collections.abc import Callable
@@ -16,6 +15,8 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.core.types import unliteral
+
+from daastar.memory import collector_paused
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -70,13 +71,8 @@ class _Kernel(CPUDispatcher):
     """Numba's dispatcher, with less to wait for on a first call."""
 
     def compile(self, sig: Any) -> Any:
-        collecting = gc.isenabled()
-        gc.disable()  # Or a fifth of the time goes to scanning the compiler's objects.
-        try:
+        with collector_paused():
             return super().compile(sig)
-        finally:
-            if collecting:
-                gc.enable()
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         """A constant argument would get the callee compiled once more, for that value."""
