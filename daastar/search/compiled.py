@@ -37,6 +37,11 @@ def inlined(function: Function) -> Function:
     return kernel(function, inline="always")
 
 
+def borrowing(function: Function) -> Function:
+    """For a helper that makes no array, and has too many branches for Numba to drop its reference counts."""
+    return kernel(function, _nrt=False)
+
+
 def run_threaded(
     batch_kernel: Callable[..., None], count: int, *args: Any, threads: int | None = None
 ) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from daastar.errors import InputError
 from daastar.rl.geometry import Cell, is_free
-from daastar.search.compiled import inlined, kernel
+from daastar.search.compiled import borrowing, inlined, kernel
 from daastar.search.fields import compute_fields
 from daastar.search.grid import Grid, read_grid
 from daastar.search.lattice import Lattice, make_lattice
@@ -98,7 +98,7 @@ def allowed_moves(free: np.ndarray, cell: Cell, offsets: np.ndarray, corner_cutt
     return np.array([can_move(free, cell, move, corner_cutting) for move in offsets])
 
 
-@inlined
+@borrowing
 def _total(
     free: np.ndarray, prices: np.ndarray, field: np.ndarray, cell: Cell, table: tuple, k: int
 ) -> float:
