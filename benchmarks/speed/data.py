@@ -13,6 +13,7 @@ from benchmarks.speed.neural_astar import NAME, if_present
 from benchmarks.speed.timing import Row, command, program, race, timed
 from daastar.data import SPLITS, open_split
 from daastar.training import ProblemData
+from daastar.world import city
 
 BATCH = 64
 
@@ -47,15 +48,24 @@ def building(scratch: Path) -> Iterator[Row]:
     ):
         seconds, store = build(scratch, *recipe, f"--seed={inputs.SEED}")
         yield Row("build", "command", name, seconds, label_the_same_maps(store, fields))
+
+
+def building_images(scratch: Path) -> Iterator[Row]:
     sdd = "sdd", "--source", DATA / "sdd/annotations.zip", "--tracks", DATA / "sdd/tracks.npz"
-    for name, out, *recipe in (
-        ("`sdd`", "set.h5", *sdd),
-        ("`terrain`", "set", "terrain", "--size=warcraft"),
-        ("500 `slices`", "set.h5", "slices", "--train=400", "--val=50", "--test=50"),
-    ):
-        seconds, built = build(scratch, *recipe, out=out)
-        yield Row("build", "command", name, seconds, {})
-    yield Row("`data info`", "command", "those slices", timed(command("data", "info", built)), {})
+    seconds, store = build(scratch, *sdd)
+    copy = timed(program("read_h5py", store, scratch / "copy.npz"))
+    yield Row("build", "command", "`sdd`", seconds, {"NumPy, saving the finished crops": copy})
+    info = race(command("data", "info", store), {"h5py, reading it all": program("read_h5py", store)})
+    yield Row("`data info`", "command", "`sdd`", *info)
+
+    seconds, folder = build(scratch, "terrain", "--size=warcraft", f"--seed={inputs.SEED}", out="terrain")
+    labelling = timed(program("relabel_dijkstra3d", folder, scratch))
+    yield Row("build", "command", "`terrain`", seconds, {"dijkstra3d, on the finished images": labelling})
+
+    seconds, _ = build(scratch, "slices", "--train=80", "--val=10", "--test=10", f"--seed={inputs.SEED}")
+    np.save(world := scratch / "city.npy", city(seed=inputs.SEED).occupancy)
+    routing = timed(program("route_dijkstra3d", world, 800))
+    yield Row("build", "command", "100 `slices`", seconds, {"dijkstra3d, their 800 routes": routing})
 
 
 def loading() -> Iterator[Row]:
@@ -88,3 +98,4 @@ def loading() -> Iterator[Row]:
 def rows(scratch: Path) -> Iterator[Row]:
     yield from loading()
     yield from building(scratch)
+    yield from building_images(scratch)

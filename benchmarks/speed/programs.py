@@ -78,6 +78,44 @@ def label_dijkstra3d(maps, repeats, out):
     np.savez_compressed(out, maps, goals, fields)
 
 
+def read_h5py(store, out=None):
+    import h5py
+    import numpy as np
+
+    arrays = []
+    with h5py.File(store) as file:
+        file.visititems(lambda _, part: arrays.append(part[:]) if isinstance(part, h5py.Dataset) else None)
+    if out:
+        np.savez_compressed(out, *arrays)
+
+
+def relabel_dijkstra3d(folder, out):
+    from pathlib import Path
+
+    import dijkstra3d
+    import numpy as np
+
+    for file in Path(folder).glob("*.npz"):
+        arrays = dict(np.load(file))
+        for cost, goals, starts in zip(*map(arrays.get, ("costs", "targets", "sources")), strict=True):
+            for goal, own_starts in zip(goals, starts, strict=True):
+                for start in own_starts:
+                    dijkstra3d.dijkstra(cost, start, goal, connectivity=8)
+        np.savez(Path(out, file.name), **arrays)
+
+
+def route_dijkstra3d(world, count):
+    import dijkstra3d
+    import numpy as np
+
+    free = np.asfortranarray(~np.load(world))
+    for ends in np.random.default_rng(0).choice(np.argwhere(free[20]), (int(count), 2)):
+        start, goal = ((20, *cell) for cell in ends)
+        dijkstra3d.binary_dijkstra(
+            free, start, goal, connectivity=6, anisotropy=(2, 0.5, 0.5), euclidean_metric=True
+        )
+
+
 def train_neural_astar(file, batch, out):
     import pytorch_lightning as pl
 
