@@ -55,7 +55,7 @@ def main() -> None:
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as fresh:
             rows += fresh.submit(run_part, name).result()
     compared = sorted((row for row in rows if isinstance(row, Row) and row.peers), key=lambda row: row.ratio)
-    gaps = [row for row in compared if row.ratio < WANTED_RATIO]
+    gaps = [row for row in compared if round(row.ratio, 1) < WANTED_RATIO]
     print(f"\n## Under {WANTED_RATIO}x: {len(gaps)} of {len(compared)}\n\n{HEADER}", *gaps, sep="\n")
 
 

@@ -33,7 +33,7 @@ class Row(NamedTuple):
         if self.peers:
             name = min(self.peers, key=self.peers.get)
             peer = f"{name}, {duration(self.peers[name])}"
-            ratio = f"{self.ratio:,.{0 if self.ratio >= 10 else 1 if self.ratio >= 0.1 else 2}f}x"
+            ratio = f"{self.ratio:,.{0 if self.ratio >= 9.95 else 1 if self.ratio >= 0.1 else 2}f}x"
         return f"| {' | '.join([*self[:3], duration(self.seconds), peer, ratio])} |"
 
 

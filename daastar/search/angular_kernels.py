@@ -1,9 +1,8 @@
 """The DAA* search and its gradient, compiled. `angular` validates for both.
 
-docs/training/search.md has the maths.
-
 The search logs an event whenever a cell is opened, improved or closed. A cell's priority is constant
 between its events, so the backward pass walks the log once and needs no map per step.
+docs/training/search.md has the maths.
 """
 
 import math
@@ -156,12 +155,8 @@ def forward(
     for problem in range(first, stop):
         theta, free = cost[problem], passable[problem]
         log, log_spent = events[problem], event_spent[problem]
-        row, col, goal_row, goal_col = (
-            start[problem, 0],
-            start[problem, 1],
-            goal[problem, 0],
-            goal[problem, 1],
-        )
+        row, col = start[problem, 0], start[problem, 1]
+        goal_row, goal_col = goal[problem, 0], goal[problem, 1]
         source, target = (row + 1) * stride + col + 1, (goal_row + 1) * stride + goal_col + 1
         # Rows are cleared as the search comes to them, so a short search of a large map stays short.
         top, bottom = max(row - rows_at_once, -1), min(row + 1 + rows_at_once, height + 1)
@@ -222,15 +217,13 @@ def forward(
                 spent[there], move_in[there], place_of[there] = offer, way, place
                 lower(tree, leaves + place, _key(lam * ahead + (1 - lam) * offer, neighbor, cell_mask))
                 if logging:
-                    log[np.uint64(logged)], log_spent[np.uint64(logged)] = (
-                        flat * 8 + TURNS[heading, way],
-                        offer,
-                    )
+                    log[np.uint64(logged)] = flat * 8 + TURNS[heading, way]
+                    log_spent[np.uint64(logged)] = offer
                     logged += 1
 
         length, solved = 0, cell == target
         while solved:
-            backtrack[problem, length] = cell - 2 * divide(cell, stride) - width - 1
+            backtrack[problem, length] = cell - 2 * divide(cell, stride) - width - 1  # without the border
             length += 1
             if cell == source:
                 break
