@@ -34,7 +34,8 @@ class StackedUNets(nn.Module):
         height, width = seen.shape[2:]
         ends = start, goal, height, width
         planes = torch.cat([seen, geometry(*ends), diagonals(*ends)], dim=1)
-        planes = F.pad(planes, (0, -width % self.group, 0, -height % self.group))
+        # Only an odd side needs it, but a padding that depends on the size makes an export far slower.
+        planes = F.pad(planes, (0, self.group - 1) * 2)
         features = self.passes(self.stem(planes.contiguous(memory_format=torch.channels_last)))
         logits = in_float32(self.head, features.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
         logits = F.pixel_shuffle(logits, self.group)[:, 0, :height, :width]
