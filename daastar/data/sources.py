@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
+from operator import call
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +11,7 @@ from daastar.data.formats import aug_tmpd, games, mpd, sdd, store
 from daastar.data.problems import SPLITS, ProblemSet, Split
 from daastar.data.sets import MissingSplit
 from daastar.errors import InputError
-from daastar.search.compiled import run_threaded
+from daastar.search.compiled import map_threaded
 
 
 class Format(NamedTuple):
@@ -45,12 +47,7 @@ def open_split(path: str | Path, split: Split, *, holdout: str | None = None) ->
         known = f"its scenes are {', '.join(scenes)}" if scenes else "it has no scenes"
         raise InputError(f"{path} has no scene {holdout!r} to hold out; {known}")
     parts = identify(path)
-    opened: list[list[ProblemSet]] = [[] for _ in parts]
-
-    def read(first: int, stop: int) -> None:  # Inflating takes most of the time, and holds no GIL.
-        opened[first:stop] = [kind.read(part, split, holdout) for part, kind in parts[first:stop]]
-
-    run_threaded(read, len(parts))
+    opened = map_threaded(call, [partial(kind.read, part, split, holdout) for part, kind in parts])
     found = [(part, one) for (part, _), sets in zip(parts, opened, strict=True) for one in sets if len(one)]
     if not found:
         raise MissingSplit(f"{path} has no {split} problems; `daastar data info` shows what it holds")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from daastar.data.problems import Layout
 from daastar.data.walks import trace, unpad
 from daastar.errors import InputError
+from daastar.search.compiled import map_threaded
 from daastar.search.grid import check_size
 from daastar.search.paths import pad_paths
 
@@ -31,7 +33,8 @@ class Cropping:
 
     def samples(self, image: np.ndarray, tracks: Iterable[np.ndarray]) -> list[Sample]:
         """A crop and a path for each (n, 2) track of (x, y) pixels that goes somewhere."""
-        return [self._sample(image, track[:, ::-1]) for track in tracks if self._travels(track)]
+        kept = [track[:, ::-1] for track in tracks if self._travels(track)]
+        return map_threaded(partial(self._sample, image), kept)
 
     def _travels(self, track: np.ndarray) -> bool:
         direct, walked = abs(track[-1] - track[0]).sum(), abs(np.diff(track, axis=0)).sum()

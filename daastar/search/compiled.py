@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -19,6 +19,8 @@ from numba.core.types import unliteral
 from daastar.memory import collector_paused
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 CHUNKS_PER_THREAD = 2  # Searches differ in length, but each chunk makes a thread wait for the GIL.
 
@@ -64,6 +66,19 @@ def run_threaded(
     for other in others:
         if not other.cancel():
             other.result()
+
+
+def map_threaded(
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int | None = None
+) -> list[Result]:
+    """For a function that spends its time without the GIL."""
+    results: list[Any] = [None] * len(items)
+
+    def map_share(first: int, stop: int) -> None:
+        results[first:stop] = map(function, items[first:stop])
+
+    run_threaded(map_share, len(items), threads=threads)
+    return results
 
 
 @cache

@@ -14,7 +14,7 @@ from daastar.search import waypoints
 from daastar.search.best_first import Method, best_first
 from daastar.search.bitmap import pack
 from daastar.search.clearance import room_for
-from daastar.search.compiled import run_threaded
+from daastar.search.compiled import map_threaded
 from daastar.search.fields import compute_fields
 from daastar.search.grid import check_point, plain, read_grid, size_text
 from daastar.search.jump import jump_search, pack_and_search
@@ -236,14 +236,11 @@ def _plan_each(plan: Callable[..., Plan], threads: int | None, **columns: Any) -
     if len(set(counts.values())) > 1:
         raise InputError(f"there must be one of each for every problem, but the counts are {counts}")
     problems = list(zip(*columns.values(), strict=True))
-    plans: list[Any] = [None] * len(problems)
 
-    def plan_share(first: int, stop: int) -> None:
-        for n in range(first, stop):
-            try:
-                plans[n] = plan(*problems[n])
-            except InputError as error:
-                raise InputError(f"problem {n}: {error}") from None
+    def plan_one(n: int) -> Plan:
+        try:
+            return plan(*problems[n])
+        except InputError as error:
+            raise InputError(f"problem {n}: {error}") from None
 
-    run_threaded(plan_share, len(problems), threads=threads)
-    return plans
+    return map_threaded(plan_one, range(len(problems)), threads)

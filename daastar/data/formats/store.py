@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -14,7 +15,7 @@ from daastar.data.problems import Layout, ProblemSet, Split
 from daastar.data.scenes import Video, videos_in_split
 from daastar.data.sets import PathSet, PolicySet
 from daastar.data.walks import MOVES
-from daastar.search.compiled import run_threaded
+from daastar.search.compiled import map_threaded
 from daastar.versions import check_version
 
 FORMAT, VERSION = "daastar-problems", 1
@@ -87,19 +88,9 @@ def _append(group: h5py.Group, name: str, rows: np.ndarray) -> None:
     if rows.ndim <= 2:
         dataset[first:] = rows
         return
-    for number, packed in enumerate(_deflated(np.ascontiguousarray(rows)), first):
+    deflate = partial(isal_zlib.compress, level=DEFLATE_LEVEL)  # As HDF5 would, but on threads.
+    for number, packed in enumerate(map_threaded(deflate, list(np.ascontiguousarray(rows))), first):
         dataset.id.write_direct_chunk((number, *[0] * (rows.ndim - 1)), packed)
-
-
-def _deflated(maps: np.ndarray) -> list[bytes]:
-    """Each map as HDF5 would compress it, but on threads."""
-    chunks = [b""] * len(maps)
-
-    def deflate(first: int, stop: int) -> None:
-        chunks[first:stop] = [isal_zlib.compress(one, DEFLATE_LEVEL) for one in maps[first:stop]]
-
-    run_threaded(deflate, len(maps))
-    return chunks
 
 
 def read(path: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
