@@ -20,7 +20,7 @@ from daastar.data import open_split
 from daastar.data.build.mazes import mazes
 from daastar.data.build.output import save_store
 from daastar.data.build.sampling import fingerprint, labelled
-from daastar.evaluation import Entrant, at_qualities, score, score_batch, uniform_search
+from daastar.evaluation import Candidate, at_qualities, score, score_batch, uniform_search
 from daastar.maps.movingai import read_map
 from daastar.memory import reuse_freed_memory
 from daastar.metrics.formats import FORMATS
@@ -37,7 +37,7 @@ PROBLEMS_UNLIKE = 1500  # at most, of each set
 
 
 def shipped(name):
-    return Entrant(name, Planner.load(name))
+    return Candidate(name, Planner.load(name))
 
 
 def means(parts):
@@ -57,7 +57,7 @@ def tradeoff():
     figure = Figure(figsize=(10, 5.5), layout="constrained")
     for (name, data), panels in zip(DATA.items(), figure.subplots(2, 3, sharex="col").T, strict=True):
         sets = open_split(data, "test")
-        by_family = score(sets, [Entrant("weighted-astar"), *at_qualities([shipped(name)], QUALITIES)])
+        by_family = score(sets, [Candidate("weighted-astar"), *at_qualities([shipped(name)], QUALITIES)])
         classical, *learned = [means(parts) for parts in zip(*by_family.values(), strict=True)]
         curves = {
             f"{name}, by quality": (QUALITIES, learned),
@@ -87,14 +87,14 @@ def unseen():
         return own.take(np.arange(len(own))).passable
 
     seen = {fingerprint(grid) for own in open_split(DATA["mpd"], "train") for grid in maps(own)}
-    entrants = [*map(Entrant, BASELINES), *at_qualities([shipped("mpd")], (0.5, 1))]
+    candidates = [*map(Candidate, BASELINES), *at_qualities([shipped("mpd")], (0.5, 1))]
     kept = {}
     for own in open_split(DATA["mpd"], "test"):
         if (new := np.array([fingerprint(grid) not in seen for grid in maps(own)])).any():
-            (rows,) = score([own], entrants).values()
+            (rows,) = score([own], candidates).values()
             kept[own.family] = [{name: values[new] for name, values in row.items()} for row in rows]
             print(f"{own.family}: {new.sum() // own.starts_per_map} maps")
-    print(FORMATS["markdown"](tabulate([entrant.name for entrant in entrants], kept)))
+    print(FORMATS["markdown"](tabulate([candidate.name for candidate in candidates], kept)))
 
 
 def unlike():
@@ -105,8 +105,8 @@ def unlike():
         "cities, 128²": labelled("city", lambda _, number, __: cities[number][::2, ::2], counts, 0),
         "cities, 256²": labelled("city", lambda _, number, __: cities[number], counts, 0),
     }
-    entrants = [Entrant("weighted-astar"), *at_qualities(list(map(shipped, DATA)), (0.5, 1))]
-    print("| SPR / PSIM / Ep |", " | ".join(entrant.name for entrant in entrants), "|")
+    candidates = [Candidate("weighted-astar"), *at_qualities(list(map(shipped, DATA)), (0.5, 1))]
+    print("| SPR / PSIM / Ep |", " | ".join(candidate.name for candidate in candidates), "|")
     with TemporaryDirectory() as scratch:
         stores = {title: Path(scratch, f"{number}.h5") for number, title in enumerate(built)}
         for title, blocks in built.items():
@@ -114,7 +114,7 @@ def unlike():
         for title, data in ({TITLES[name]: data for name, data in DATA.items()} | stores).items():
             sets = open_split(data, "test")
             every = -(-sum(map(len, sets)) // PROBLEMS_UNLIKE)
-            parts = [score_batch(own.take(np.arange(0, len(own), every)), entrants) for own in sets]
+            parts = [score_batch(own.take(np.arange(0, len(own), every)), candidates) for own in sets]
             rows = map(means, zip(*parts, strict=True))
             cells = (" / ".join(f"{row[key]:.0f}" for key in ("SPR", "PSIM", "Ep")) for row in rows)
             print(f"| {title} |", " | ".join(cells), "|", flush=True)

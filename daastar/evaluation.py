@@ -29,8 +29,8 @@ AUTHORS_BASELINES = {
 }
 
 
-class Entrant(NamedTuple):
-    """A planner in a table. Entrants of one name are seeds of one method."""
+class Candidate(NamedTuple):
+    """A planner in a table. Candidates of one name are seeds of one method."""
 
     name: str
     planner: LearnedPlanner | None = None  # None for the classical planner of that name
@@ -44,13 +44,13 @@ def evaluate(
     qualities: Sequence[float] = (AS_TRAINED,),
 ) -> Table:
     """The table of `daastar eval`."""
-    entrants = [*map(Entrant, baselines), *load_entrants(checkpoints, qualities=qualities)]
-    return tabulate([entrant.name for entrant in entrants], score(sets, entrants))
+    candidates = [*map(Candidate, baselines), *load_candidates(checkpoints, qualities=qualities)]
+    return tabulate([candidate.name for candidate in candidates], score(sets, candidates))
 
 
-def load_entrants(
+def load_candidates(
     checkpoints: Sequence[str | Path], taken: Sequence[str] = (), qualities: Sequence[float] = (AS_TRAINED,)
-) -> list[Entrant]:
+) -> list[Candidate]:
     """Name each checkpoint's rows. Runs that differ in the seed alone share them; no others do."""
     planners = [daastar.Planner.load(checkpoint) for checkpoint in checkpoints]
     rows: dict[tuple[str, str], str] = {}  # (name, recipe) -> its first checkpoint
@@ -64,44 +64,46 @@ def load_entrants(
         rows.setdefault(keys[-1], str(checkpoint))
     uses = Counter([*BASELINES, *taken, *(name for name, _ in rows)])
     names = (name if uses[name] == 1 else f"{name} ({rows[name, recipe]})" for name, recipe in keys)
-    return at_qualities(list(map(Entrant, names, planners)), qualities)
+    return at_qualities(list(map(Candidate, names, planners)), qualities)
 
 
-def at_qualities(entrants: Sequence[Entrant], qualities: Sequence[float]) -> list[Entrant]:
-    """Each learned entrant once for each quality, under a name that says which."""
+def at_qualities(candidates: Sequence[Candidate], qualities: Sequence[float]) -> list[Candidate]:
+    """Each learned candidate once for each quality, under a name that says which."""
     return [
-        Entrant(name if quality == AS_TRAINED else f"{name}, quality {quality:g}", planner, quality)
-        for name, planner, _ in entrants
+        Candidate(name if quality == AS_TRAINED else f"{name}, quality {quality:g}", planner, quality)
+        for name, planner, _ in candidates
         for quality in dict.fromkeys(map(check_quality, qualities))
     ]
 
 
 def score(
-    sets: Sequence[ProblemSet], entrants: Sequence[Entrant], authors_ep: bool = False
+    sets: Sequence[ProblemSet], candidates: Sequence[Candidate], authors_ep: bool = False
 ) -> dict[str, list[Scores]]:
-    """For each family, each entrant's scores on every problem."""
+    """For each family, each candidate's scores on every problem."""
     batches = defaultdict(list)
     for problem_set in sets:
         size = int(np.clip(PIXELS_PER_BATCH // np.prod(problem_set.layout.image_shape), 1, 512))
         for problems in problem_set.batches(size):
-            batches[problem_set.family].append(score_batch(problems, entrants, authors_ep))
+            batches[problem_set.family].append(score_batch(problems, candidates, authors_ep))
     return {
         family: [join_scores(own) for own in zip(*parts, strict=True)] for family, parts in batches.items()
     }
 
 
-def score_batch(problems: Problems, entrants: Sequence[Entrant], authors_ep: bool = False) -> list[Scores]:
-    learned = {entrant.planner: entrant for entrant in entrants if entrant.planner}
-    costs: dict = {planner: learned_costs(problems, entrant) for planner, entrant in learned.items()}
-    results = [solve(problems, entrant, costs.get(entrant.planner)) for entrant in entrants]
+def score_batch(
+    problems: Problems, candidates: Sequence[Candidate], authors_ep: bool = False
+) -> list[Scores]:
+    learned = {candidate.planner: candidate for candidate in candidates if candidate.planner}
+    costs: dict = {planner: learned_costs(problems, candidate) for planner, candidate in learned.items()}
+    results = [solve(problems, candidate, costs.get(candidate.planner)) for candidate in candidates]
     scores = area_similarity(
         [result.paths for result in results], problems.reference, problems.layout.grid_shape
     )
     baseline = cache(partial(uniform_search, problems))  # Seeds of one method share theirs.
-    for entrant, result, own in zip(entrants, results, scores, strict=True):
+    for candidate, result, own in zip(candidates, results, scores, strict=True):
         own |= similarity(result, problems.reference) | {"Ep": effort_saved(result, baseline(Weights()))}
-        if authors_ep and entrant.planner:
-            weights = AUTHORS_BASELINES.get(getattr(entrant.planner, "method", ""), Weights())
+        if authors_ep and candidate.planner:
+            weights = AUTHORS_BASELINES.get(getattr(candidate.planner, "method", ""), Weights())
             own["Ep-authors"] = effort_saved(result, baseline(weights))
     if problems.true_cost is not None:
         optimal = optimal_costs(problems.true_cost, problems.start, problems.goal, **problems.layout.moves)
@@ -110,19 +112,19 @@ def score_batch(problems: Problems, entrants: Sequence[Entrant], authors_ep: boo
     return scores
 
 
-def solve(problems: Problems, entrant: Entrant, cost: np.ndarray | None) -> Searched:
-    """`cost` is the entrant's `learned_costs`, or None for a classical planner."""
+def solve(problems: Problems, candidate: Candidate, cost: np.ndarray | None) -> Searched:
+    """`cost` is the candidate's `learned_costs`, or None for a classical planner."""
     ends, moves = (problems.start, problems.goal), problems.layout.moves
-    if entrant.planner is None or cost is None:
-        return search_baseline(entrant.name, problems.free, *ends, **moves)
-    return entrant.planner.search(cost, *ends, problems.free, **moves, quality=entrant.quality)
+    if candidate.planner is None or cost is None:
+        return search_baseline(candidate.name, problems.free, *ends, **moves)
+    return candidate.planner.search(cost, *ends, problems.free, **moves, quality=candidate.quality)
 
 
-def learned_costs(problems: Problems, entrant: Entrant) -> np.ndarray:
-    planner, layout = entrant.planner, problems.layout
+def learned_costs(problems: Problems, candidate: Candidate) -> np.ndarray:
+    planner, layout = candidate.planner, problems.layout
     assert planner is not None
     if (planner.channels, planner.stride) != (layout.channels, layout.stride):
-        raise InputError(f"{entrant.name}: {planner.expectation()}, but the data has {layout.picture_text}")
+        raise InputError(f"{candidate.name}: {planner.expectation()}, but the data has {layout.picture_text}")
     return planner.costs(problems.image, problems.start, problems.goal)
 
 

@@ -26,7 +26,7 @@ def file_or_shipped(name: str | Path, folder: str, suffix: str) -> Path:
 
 
 @contextmanager
-def written_whole(path: str | Path) -> Iterator[Path]:
+def atomic_write(path: str | Path) -> Iterator[Path]:
     """Yield a path for a scratch file or folder, and move that to `path` once the block has succeeded."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -42,7 +42,7 @@ def written_whole(path: str | Path) -> Iterator[Path]:
 
 
 def write_text(path: str | Path, text: str) -> None:
-    with written_whole(path) as scratch:
+    with atomic_write(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
 
@@ -55,7 +55,7 @@ def remove_abandoned(path: Path) -> None:
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
+def lock_folder(folder: Path) -> Iterator[None]:
     """Keep other processes from training into the folder. The system frees the lock if this one is killed."""
     from filelock import FileLock, Timeout  # It is slow to import, and `daastar plan` has no use for it.
 

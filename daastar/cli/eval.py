@@ -6,7 +6,7 @@ from pathlib import Path
 from daastar.cli import DONE, Parser
 from daastar.data import SPLITS, open_split
 from daastar.errors import InputError
-from daastar.evaluation import Entrant, load_entrants, score
+from daastar.evaluation import Candidate, load_candidates, score
 from daastar.files import write_text
 from daastar.memory import reuse_freed_memory
 from daastar.metrics.formats import FORMATS, show
@@ -26,17 +26,17 @@ def main(argv: list[str]) -> int:
     reuse_freed_memory()
 
     sets = open_split(options.data, options.split, holdout=options.holdout)
-    entrants = [
-        *map(Entrant, options.baselines),
-        *load_entrants(options.checkpoint, qualities=options.quality),
+    candidates = [
+        *map(Candidate, options.baselines),
+        *load_candidates(options.checkpoint, qualities=options.quality),
     ]
-    if not entrants:
+    if not candidates:
         raise InputError("there is nothing to score: name a --checkpoint or some --baselines")
-    report(tabulate([entrant.name for entrant in entrants], score(sets, entrants)), options)
+    report(tabulate([candidate.name for candidate in candidates], score(sets, candidates)), options)
     if options.plot:
         from daastar.viz.comparison import draw_comparison  # Matplotlib is slow to import.
 
-        draw_comparison(sets, entrants, options.plot)
+        draw_comparison(sets, candidates, options.plot)
     return DONE
 
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from daastar.cli import DONE, Parser
 from daastar.cli.eval import add_table_options, report
-from daastar.evaluation import Entrant, load_entrants
+from daastar.evaluation import Candidate, load_candidates
 from daastar.memory import reuse_freed_memory
 from daastar.training.jobs import complete
 from daastar.training.run import silence_lightning
@@ -47,8 +47,8 @@ def main(argv: list[str]) -> int:
     reuse_freed_memory()
     silence_lightning()
 
-    given = load_entrants(options.checkpoint, list(study.methods), options.quality)
-    beside = [*map(Entrant, options.baselines), *given]
+    given = load_candidates(options.checkpoint, list(study.methods), options.quality)
+    beside = [*map(Candidate, options.baselines), *given]
     jobs = study.jobs(options.data, options.out or Path("runs/tables", Path(options.table).stem), overrides)
     number = 0
     for number, job in enumerate(complete(jobs, options.jobs), start=1):

@@ -126,7 +126,7 @@ class ProblemData(pl.LightningDataModule):
 
     def _loader(self, batches: "Batches", done: Callable[[], int]) -> DataLoader:
         rank, processes = (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
-        sampler = InTurns(batches, processes, rank, done)
+        sampler = RoundRobinSampler(batches, processes, rank, done)
         # With a generator of its own, the loader leaves torch's random state alone.
         return DataLoader(
             batches, None, sampler=sampler, num_workers=self.num_workers, generator=torch.Generator()
@@ -224,7 +224,7 @@ class TrainingBatches(Batches):
         return problems
 
 
-class InTurns(DistributedSampler):
+class RoundRobinSampler(DistributedSampler):
     """Deals an epoch's batch numbers to the processes in turn, starting after those that are `done`.
 
     All get equally many, so the last turn may run past the epoch. Lightning's own sampler would repeat

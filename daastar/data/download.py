@@ -9,7 +9,7 @@ from pathlib import Path
 
 from daastar.data.arrays import reading
 from daastar.errors import InputError
-from daastar.files import written_whole
+from daastar.files import atomic_write
 
 HOME = "https://github.com/omron-sinicx/planning-datasets/raw/a982a041181ea8dec7746b351810587d304c7949/data"
 MPD_SHA256 = {
@@ -54,7 +54,7 @@ def download(name: str, folder: Path, home: str = HOME, report: Report = lambda 
         file = folder / Path(remote).name
         if not file.exists():
             url = f"{home.rstrip('/')}/{remote}"
-            with written_whole(file) as scratch:
+            with atomic_write(file) as scratch:
                 _fetch(url, scratch, file.name, report)
                 if not _is_sound(scratch, digest):
                     raise InputError(

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from daastar.errors import InputError
-from daastar.files import written_whole
+from daastar.files import atomic_write
 from daastar.planner import onnx
 from daastar.planner.model import Planner
 
@@ -35,5 +35,5 @@ def export_onnx(planner: Planner, file: str | Path) -> None:
     for node in model.graph.node:  # These hold stack traces, with the paths of the exporting machine.
         del node.metadata_props[:]
     model.metadata_props.add(key=onnx.KEY, value=onnx.metadata(planner))
-    with written_whole(file) as scratch:
+    with atomic_write(file) as scratch:
         scratch.write_bytes(model.SerializeToString())

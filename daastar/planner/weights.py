@@ -11,7 +11,7 @@ from torch import Tensor
 
 from daastar.encoders import CostEncoder, EncoderSettings
 from daastar.errors import InputError
-from daastar.files import written_whole
+from daastar.files import atomic_write
 from daastar.planner import published
 from daastar.versions import check_version, parse_description
 
@@ -26,7 +26,7 @@ def describe(settings: dict[str, Any], about: dict[str, Any]) -> dict[str, Any]:
 
 def write(file: str | Path, description: dict[str, Any], tensors: dict[str, Tensor]) -> None:
     plain = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-    with written_whole(file) as scratch:
+    with atomic_write(file) as scratch:
         scratch.write_bytes(safetensors.torch.save(plain, {KEY: json.dumps(description)}))
 
 

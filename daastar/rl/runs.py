@@ -9,7 +9,7 @@ import numpy as np
 import yaml
 
 from daastar.errors import InputError
-from daastar.files import claimed, remove_abandoned, write_text
+from daastar.files import lock_folder, remove_abandoned, write_text
 from daastar.rl import storage
 from daastar.rl.config import Config
 from daastar.rl.evaluation import Summary, agent_pilot, fly, one_thread, summarise
@@ -31,7 +31,7 @@ def train(config: Config, folder: Path, watch: Watcher | None = None, pictures: 
     with one_thread():
         finished = (folder / SUMMARY).exists()
         trainer = None if finished else Trainer(config)  # Bad input fails before the folder is made.
-        with claimed(folder):
+        with lock_folder(folder):
             _store_or_match(folder, config)
             if trainer and not (folder / SUMMARY).exists():
                 _complete(trainer, folder, watch, pictures)

@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 from daastar.errors import InputError
-from daastar.files import file_or_shipped, written_whole
+from daastar.files import atomic_write, file_or_shipped
 from daastar.rl.agents.base import Agent
 from daastar.rl.config import Config
 from daastar.rl.replay import Arrays
@@ -24,7 +24,7 @@ WEIGHTS = "model.safetensors"
 
 def write(file: Path, key: str, description: dict[str, Any], arrays: Arrays) -> None:
     metadata = {key: json.dumps({"format_version": FORMAT_VERSION} | description)}
-    with written_whole(file) as scratch:
+    with atomic_write(file) as scratch:
         scratch.write_bytes(safetensors.numpy.save(arrays, metadata))
 
 

@@ -12,7 +12,7 @@ from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.plugins import TorchCheckpointIO
 
 from daastar.errors import InputError
-from daastar.files import written_whole
+from daastar.files import atomic_write
 from daastar.planner import weights
 from daastar.training.folder import LAST, WEIGHTS
 from daastar.training.processes import gathered
@@ -116,7 +116,7 @@ class WholeCheckpoints(TorchCheckpointIO):
     """Replaces a checkpoint in one step, and loads nothing but tensors and plain data."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        with written_whole(path) as scratch:
+        with atomic_write(path) as scratch:
             torch.save(checkpoint, scratch)
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:

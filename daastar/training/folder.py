@@ -10,19 +10,19 @@ from daastar.yaml_files import read_yaml
 CONFIG, LAST, WEIGHTS, SUMMARY = "config.yaml", "last.ckpt", "model.safetensors", "summary.json"
 
 
-class Standing(NamedTuple):
+class RunStatus(NamedTuple):
     finished: bool
     checkpoint: Path | None  # to go on from
 
 
-def standing(folder: Path, config: dict[str, Any]) -> Standing:
+def standing(folder: Path, config: dict[str, Any]) -> RunStatus:
     """Where the run of this config stands. Refuses to train over another run's results."""
     last, stored = folder / LAST, folder / CONFIG
     asked = last if config["ckpt_path"] == "last" else config["ckpt_path"] and Path(config["ckpt_path"])
     if asked and not asked.is_file():
         raise InputError(f"{asked}: no such checkpoint")
     if not last.exists() and not (folder / WEIGHTS).exists():
-        return Standing(False, asked or None)
+        return RunStatus(False, asked or None)
 
     earlier, settings = read_yaml(stored) if stored.exists() else {}, run_settings(config)
     # A setting that the stored run lacks is newer than it.
@@ -36,4 +36,4 @@ def standing(folder: Path, config: dict[str, Any]) -> Standing:
                 f"{folder} holds another run (it differs in {', '.join(changed[:3])}); "
                 "choose a new --trainer.default_root_dir, or go on with that run by --ckpt_path last"
             )
-    return Standing(not changed and (folder / SUMMARY).exists(), last if last.exists() else asked or None)
+    return RunStatus(not changed and (folder / SUMMARY).exists(), last if last.exists() else asked or None)

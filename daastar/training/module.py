@@ -15,7 +15,7 @@ from torch import Tensor
 from daastar.data.problems import Problems
 from daastar.encoders import CostName, EncoderName, EncoderSettings
 from daastar.errors import InputError
-from daastar.evaluation import Entrant, score_batch
+from daastar.evaluation import Candidate, score_batch
 from daastar.metrics.measures import Scores
 from daastar.planner.model import MethodName, Planner
 from daastar.planner.weights import KEY
@@ -170,7 +170,7 @@ class PlannerModule(pl.LightningModule):
         if problems is None:  # The other processes have one batch more.
             return
         select = self.hparams["select"]
-        (scores,) = score_batch(problems, [Entrant("the planner", self.planner)], "Ep-authors" in select)
+        (scores,) = score_batch(problems, [Candidate("the planner", self.planner)], "Ep-authors" in select)
         scores["score"] = _harmonic_mean(scores, select)
         means = {name: float(np.nanmean(scores[name])) for name in VALIDATED}
         self._validated.append((means, len(problems)))

@@ -22,7 +22,7 @@ from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from daastar.data.datamodule import ProblemData
 from daastar.errors import InputError
-from daastar.files import claimed, remove_abandoned, write_text
+from daastar.files import lock_folder, remove_abandoned, write_text
 from daastar.planner.model import Planner
 from daastar.training.callbacks import BestWeights, Lockstep, Resumable, WholeCheckpoints
 from daastar.training.config import configs_first, run_settings
@@ -59,7 +59,7 @@ def finished_run(arguments: Sequence[str], alone: bool = False) -> "Run":
             if alone and run.trainer.world_size > 1:
                 raise InputError("a run on several devices cannot go beside others; pass --jobs 1")
             end_with_launcher(run.trainer)
-            with claimed(run.folder) if run.trainer.is_global_zero else nullcontext():
+            with lock_folder(run.folder) if run.trainer.is_global_zero else nullcontext():
                 run.complete()
         except (ArgumentError, MisconfigurationException, ValueError) as error:
             if run and run.trainer.global_step:  # The settings have all been checked by now.

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from daastar.data import Split, folds, open_split
 from daastar.errors import InputError
-from daastar.evaluation import Entrant, at_qualities, score
+from daastar.evaluation import Candidate, at_qualities, score
 from daastar.files import file_or_shipped
 from daastar.metrics.table import Table, tabulate
 from daastar.planner.model import Planner
@@ -70,25 +70,27 @@ class Study:
         jobs: Sequence[Job],
         data: str,
         split: Split,
-        beside: Sequence[Entrant],
+        beside: Sequence[Candidate],
         qualities: Sequence[float] = (AS_TRAINED,),
     ) -> Table:
         """Score each part with its own runs, beside other planners. Parts count alike in the overall rows."""
         scores = {}
         for part in dict.fromkeys(job.part for job in jobs):
             trained = [
-                Entrant(job.method, Planner.load(job.folder / WEIGHTS)) for job in jobs if job.part == part
+                Candidate(job.method, Planner.load(job.folder / WEIGHTS)) for job in jobs if job.part == part
             ]
             sets = open_split(data, split, holdout=part if self.parts == "folds" else None)
             if self.parts == "families":
                 sets = [problem_set for problem_set in sets if problem_set.family == part]
-            entrants = [*beside, *at_qualities(trained, qualities)]
-            own = score(sets, entrants, authors_ep=any("Ep-authors" in row for row in self.paper.values()))
+            candidates = [*beside, *at_qualities(trained, qualities)]
+            own = score(sets, candidates, authors_ep=any("Ep-authors" in row for row in self.paper.values()))
             for family, family_scores in own.items():
                 if self.parts == "folds":
                     family = f"{part}" if len(own) == 1 else f"{part}: {family}"
                 scores[family] = family_scores
-        table = tabulate([entrant.name for entrant in entrants], scores, pooled=self.parts == "together")
+        table = tabulate(
+            [candidate.name for candidate in candidates], scores, pooled=self.parts == "together"
+        )
         return replace(table, paper=self.paper)
 
     def _part_names(self, data: str) -> Sequence[str | None]:

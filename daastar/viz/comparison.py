@@ -10,18 +10,21 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from daastar.data.problems import Problems, ProblemSet
-from daastar.evaluation import Entrant, learned_costs, solve
-from daastar.files import written_whole
+from daastar.evaluation import Candidate, learned_costs, solve
+from daastar.files import atomic_write
 from daastar.search.paths import PAD, Searched
 
 EXAMPLES = 6
 PATH, REFERENCE, CLOSED, WALL = "#d55e00", "#0072b2", (0.95, 0.8, 0.2, 0.55), "#333333"
 
 
-def draw_comparison(sets: Sequence[ProblemSet], entrants: Sequence[Entrant], file: Path) -> None:
+def draw_comparison(sets: Sequence[ProblemSet], candidates: Sequence[Candidate], file: Path) -> None:
     """One column for each problem. They are spaced evenly through the data, not chosen by their results."""
-    learned = {entrant.name: entrant for entrant in reversed(entrants) if entrant.planner}
-    shown = [*[entrant for entrant in entrants if not entrant.planner][:1], *reversed(learned.values())]
+    learned = {candidate.name: candidate for candidate in reversed(candidates) if candidate.planner}
+    shown = [
+        *[candidate for candidate in candidates if not candidate.planner][:1],
+        *reversed(learned.values()),
+    ]
     examples = _examples(sets)
     rows = 1 + len(shown) + len(learned)
     figure = Figure(figsize=(1.7 * len(examples) + 0.4, 1.7 * rows + 0.6), layout="constrained")
@@ -30,15 +33,15 @@ def draw_comparison(sets: Sequence[ProblemSet], entrants: Sequence[Entrant], fil
         column[0].set_title(family, fontsize=9, parse_math=False)
         panels, labels = iter(column), ["map"]
         _draw_map(next(panels), problem)
-        for entrant in shown:
-            cost = learned_costs(problem, entrant) if entrant.planner else None
+        for candidate in shown:
+            cost = learned_costs(problem, candidate) if candidate.planner else None
             if cost is not None:
                 panel = next(panels)
                 panel.set_facecolor(WALL)
                 panel.imshow(np.ma.masked_where(~problem.free[0], cost[0]), interpolation="nearest")
                 labels.append("learned cost")
-            _draw_search(next(panels), problem, solve(problem, entrant, cost))
-            labels.append(entrant.name)
+            _draw_search(next(panels), problem, solve(problem, candidate, cost))
+            labels.append(candidate.name)
     for panel, label in zip(grid[:, 0], labels, strict=True):
         panel.set_ylabel(label, fontsize=9, parse_math=False)
     keys = [Line2D([], [], color=REFERENCE, label="reference"), Line2D([], [], color=PATH, label="planned")]
@@ -52,7 +55,7 @@ def draw_comparison(sets: Sequence[ProblemSet], entrants: Sequence[Entrant], fil
         ncols=5,
         frameon=False,
     )
-    with written_whole(file) as scratch:
+    with atomic_write(file) as scratch:
         figure.savefig(scratch, format=file.suffix[1:], dpi=100)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from daastar.files import written_whole
+from daastar.files import atomic_write
 
 SMOOTHING, SHARE = 20, 25  # A point is the mean over this many episodes, or over this part of a long run.
 
@@ -36,5 +36,5 @@ def draw_curves(
                 )
     if len(runs) > 1:
         figure.legend(loc="outside right upper", fontsize="x-small")
-    with written_whole(path) as scratch:
+    with atomic_write(path) as scratch:
         figure.savefig(scratch, format="png", dpi=110)

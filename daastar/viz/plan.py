@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from daastar.errors import InputError
-from daastar.files import written_whole
+from daastar.files import atomic_write
 from daastar.search.grid import read_grid
 
 PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP", ".pdf": "PDF"}
@@ -81,7 +81,7 @@ def choose_format(path: Path, formats: dict[str, str]) -> str:
 
 
 def save_picture(image: Image.Image, path: Path) -> None:
-    with written_whole(path) as scratch:
+    with atomic_write(path) as scratch:
         image.save(scratch, choose_format(path, PICTURE_FORMATS))
 
 
@@ -90,7 +90,7 @@ def save_animation(scene: Scene, path: Path) -> None:
     for share in np.linspace(0, 1, FRAMES):
         frames.append(scene.draw(share))
         frames[-1].thumbnail((LARGEST_FRAME, LARGEST_FRAME))
-    with written_whole(path) as scratch:
+    with atomic_write(path) as scratch:
         frames[0].save(
             scratch,
             choose_format(path, ANIMATION_FORMATS),

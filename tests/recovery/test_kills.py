@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from daastar.cli import main
-from daastar.files import write_text, written_whole
+from daastar.files import atomic_write, write_text
 from tests import layouts
 from tests.data.test_download import serving
 from tests.recovery.forks import in_worker
@@ -106,7 +106,7 @@ def test_a_finished_agents_folder_is_tidied(tmp_path):
 
 def test_a_running_writer_keeps_its_scratch_file_and_a_dead_one_does_not(tmp_path):
     file = tmp_path / "table.json"
-    with written_whole(file) as own:
+    with atomic_write(file) as own:
         own.touch()
     with subprocess.Popen(
         [sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE

@@ -11,7 +11,7 @@ from daastar.data import open_split
 from daastar.data.datamodule import TrainingBatches
 from daastar.data.labels import moves_to_go, random_shortest
 from daastar.data.problems import Layout
-from daastar.evaluation import Entrant, score_batch
+from daastar.evaluation import Candidate, score_batch
 from daastar.search.paths import path_lengths, path_masks
 from daastar.training import PlannerModule, ProblemData
 from daastar.training.losses import cost_loss, likelihood_loss
@@ -102,7 +102,7 @@ def test_tuning_moves_a_planner_towards_either_aim(mazes):
     for measure in ("PSIM", "Ep"):
         planner = Planner.load("mpd")
         reached[measure] = tune_search(planner, [batch], {measure: 100})
-        (scores,) = score_batch(batch, [Entrant("tuned", planner)])
+        (scores,) = score_batch(batch, [Candidate("tuned", planner)])
         assert scores[measure].mean() == pytest.approx(reached[measure][measure], abs=0.2)
     assert reached["PSIM"]["PSIM"] > reached["Ep"]["PSIM"] and reached["Ep"]["Ep"] > reached["PSIM"]["Ep"]
 

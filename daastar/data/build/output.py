@@ -10,7 +10,7 @@ from daastar.data.formats import store
 from daastar.data.problems import Split
 from daastar.data.sources import FILES, STORE
 from daastar.errors import InputError
-from daastar.files import written_whole
+from daastar.files import atomic_write
 
 
 def save_store(out: Path, blocks: Iterable[store.Block]) -> None:
@@ -35,6 +35,6 @@ def refuse_existing(out: Path) -> None:
 @contextmanager
 def _new(out: Path) -> Iterator[Path]:
     refuse_existing(out)
-    with written_whole(out) as scratch:
+    with atomic_write(out) as scratch:
         yield scratch
         refuse_existing(out)  # Another build may have finished meanwhile.
