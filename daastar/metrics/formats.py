@@ -1,11 +1,10 @@
 """The columns and the titles of a table of planners, and its forms as text."""
 
-import csv
-import io
 import json
 import math
 from collections.abc import Callable, Iterator
 
+from daastar.csv_files import csv_text
 from daastar.metrics import sections
 from daastar.metrics.table import Means, Row, Table
 
@@ -28,18 +27,14 @@ def as_latex(table: Table) -> str:
 
 
 def as_csv(table: Table) -> str:
-    def inert(text: str) -> str:
-        """A spreadsheet would run a cell that starts like a formula."""
-        return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text
-
-    measures, text = _measures(table), io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["family", "method", "seeds", *measures, *(f"{name}_std" for name in measures)])
+    measures = _measures(table)
+    header = ["family", "method", "seeds", *measures, *(f"{name}_std" for name in measures)]
+    lines = []
     for family, rows in [(OVERALL, table.rows), *table.families.items()]:
         for row in rows:
             figures = (*_figures(row.mean, measures).values(), *_figures(row.spread, measures).values())
-            writer.writerow([inert(family), inert(row.method), row.seeds, *figures])
-    return text.getvalue()
+            lines.append([family, row.method, row.seeds, *figures])
+    return csv_text(header, lines)
 
 
 def as_json(table: Table) -> str:
