@@ -2,14 +2,13 @@
 
 import json
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import daastar
-from daastar.cli import DONE, NO_PATH, Parser
+from daastar.cli import DONE, NO_PATH
 from daastar.errors import InputError
 from daastar.files import write_text
 from daastar.maps.files import MapFile, load_map
@@ -28,30 +27,11 @@ PHOTO_COLORS = 0.25  # An image with this share of coloured pixels is a photo,
 INKS, INKED = 8, 0.75  # unless so few colours fill so much of it, as in a drawn map.
 
 
-def make_parser() -> Parser:
-    parser = Parser(
-        prog="daastar plan",
-        description="Find a path. It is the cheapest one, unless a checkpoint or a bound is named.",
-        epilog="Exit status: 0 done, 1 no path, 2 bad input.",
-    )
-    add = parser.add_argument
-    add(
-        "map",
-        type=Path,
-        metavar="MAP",
-        help="an image (light is free), a ROS map.yaml, a Moving AI .map, .3dmap, .scen or .3dscen, or a "
-        ".npy, which is read as a grid, not an occupancy: 0 and inf are blocked, and other values are costs",
-    )
-    add("--start", nargs="+", type=float, metavar="N", help="[Z] ROW COL, from 0 at the top left")
-    add("--goal", nargs="+", type=float, metavar="N", help="[Z] ROW COL")
+SHARED_OPTIONS = "metres", "radius", "checkpoint", "json", "csv", "plot"
 
+
+def add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("map").add_argument
-    add(
-        "--metres",
-        "--meters",
-        action="store_true",
-        help="ROS: start and goal are X Y, and radius is in metres",
-    )
     add("--allow-unknown", action="store_true", help="ROS: let the path cross unknown cells")
     add("--threshold", type=float, metavar="GREY", help="images: greys above this, from 0 to 255, are free")
     add(
@@ -62,16 +42,8 @@ def make_parser() -> Parser:
     add = parser.add_argument_group("search").add_argument
     add("--neighbors", type=int, metavar="N", help="4 or 8 in 2D, 6 or 26 in 3D (default: all)")
     add("--corner-cutting", action="store_true", help="let a diagonal move pass a blocked cell")
-    add(
-        "--radius",
-        type=float,
-        default=0,
-        metavar="R",
-        help="keep a round robot of R cells clear of obstacles",
-    )
     add("--bound", type=float, metavar="W", help="accept a path of up to W times the least cost")
     add("--any-angle", action="store_true", help="search for lines of any slope (Theta*)")
-    add("--checkpoint", metavar="NAME_OR_FILE", help="plan with this learned planner")
     add(
         "--quality",
         type=float,
@@ -81,21 +53,17 @@ def make_parser() -> Parser:
     add("--prune", action="store_true", help="keep only the waypoints that straight lines need")
     add("--smooth", action="store_true", help="give close waypoints on a smooth curve")
 
-    add = parser.add_argument_group("output").add_argument
-    add("--json", type=Path, metavar="FILE", help="the plan's fields; - for standard output")
-    add("--csv", type=Path, metavar="FILE", help="the waypoints; - for standard output")
-    add("--plot", type=Path, metavar="FILE", help="a picture, such as path.png")
     add("--animation", type=Path, metavar="FILE", help="the search, as a .gif or .webp")
-    return parser
 
 
-def main(argv: list[str]) -> int:
-    parser = make_parser()
-    args = parser.parse_args(argv)
+def run(args: Namespace, planner: Any) -> int:
+    if len(args.maps) > 1:
+        raise InputError("a path is planned on one map")
+    args.map, args.planner = args.maps[0], planner
     if args.map.suffix.lower() in SCENARIO_SUFFIXES and not args.scenarios:
         args.scenarios, args.map = args.map, None
     if problem := _conflict(args):
-        parser.error(problem)
+        raise InputError(problem)
     scenarios = read_scenarios(args.scenarios) if args.scenarios else None
     if scenarios and not args.map:
         args.map = scenarios.map_path
@@ -213,9 +181,7 @@ def _plan_exactly(
 def _plan_learned(
     args: Namespace, source: MapFile, start: tuple[int, ...], goal: tuple[int, ...]
 ) -> tuple[Plan, drawing.Scene]:
-    planner = (daastar.OnnxPlanner if args.checkpoint.lower().endswith(".onnx") else daastar.Planner).load(
-        args.checkpoint
-    )
+    planner = args.planner
     options = {"corner_cutting": args.corner_cutting, "bound": args.bound, "trace": True}
     if args.quality is not None:
         options["quality"] = args.quality

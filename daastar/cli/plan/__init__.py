@@ -1,0 +1,31 @@
+"""`daastar plan`: find a route. The inputs choose the mode, and each mode is a module of this package.
+
+A mode has `add_options(parser)` for its own options, `SHARED_OPTIONS` for those of `options` that it also
+takes, and `run`.
+"""
+
+import daastar
+from daastar.cli import Parser
+from daastar.cli.plan import grid, options
+
+
+def make_parser() -> Parser:
+    parser = Parser(
+        prog="daastar plan",
+        description="Find a route. It is the cheapest one, unless a checkpoint or a bound is named.",
+        epilog="Exit status: 0 done, 1 no path, 2 bad input.",
+    )
+    for module in (options, grid):
+        module.add_options(parser)
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    parser = make_parser()
+    args = parser.parse_args(argv)
+    planner = None
+    if args.checkpoint:
+        is_onnx = args.checkpoint.lower().endswith(".onnx")
+        planner = (daastar.OnnxPlanner if is_onnx else daastar.Planner).load(args.checkpoint)
+    options.refuse_others(parser, args, grid, "a path on a map")
+    return grid.run(args, planner)
