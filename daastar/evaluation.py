@@ -124,7 +124,7 @@ def learned_costs(problems: Problems, candidate: Candidate) -> np.ndarray:
     planner, layout = candidate.planner, problems.layout
     assert planner is not None
     if (planner.channels, planner.stride) != (layout.channels, layout.stride):
-        raise InputError(f"{candidate.name}: {planner.expectation()}, but the data has {layout.picture_text}")
+        raise InputError(f"{candidate.name}: {planner.expectation()}, but the data has {layout.kind}")
     return planner.costs(problems.image, problems.start, problems.goal)
 
 

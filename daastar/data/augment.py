@@ -16,7 +16,9 @@ def reflected(problems: Problems, flip_rows: bool, flip_cols: bool, transpose: b
     layout, changed = problems.layout, {}
     flips = np.array([flip_rows, flip_cols], bool)
     for name, array in problems.arrays().items():
-        if name in MAPS:
+        if name == "image_index":
+            changed[name] = array
+        elif name in MAPS:
             array = np.flip(array, tuple(np.flatnonzero(flips) - 2))
             changed[name] = np.ascontiguousarray(array.swapaxes(-1, -2) if transpose else array)
         else:

@@ -82,10 +82,8 @@ class ProblemData(pl.LightningDataModule):
         """The layout that a planner for this data is built from."""
         first, *others = (problem_set.layout for problem_set in self.training_sets)
         for other in others:
-            if other.picture_text != first.picture_text:
-                raise InputError(
-                    f"{self.path} mixes {first.picture_text} with {other.picture_text}; pass one"
-                )
+            if other.kind != first.kind:
+                raise InputError(f"{self.path} mixes {first.kind} with {other.kind}; pass one")
         return first
 
     def setup(self, stage: str) -> None:
@@ -215,6 +213,7 @@ class TrainingBatches(Batches):
                 for own, indices in self._parts(position)
             ]
         )
+        problems = problems.unshared()
         if len(problems) == 1 and max(problems.layout.grid_shape) <= SMALL_SIDE:
             problems = Problems.join([problems] * 2)  # Batch norm needs two values.
         if self.symmetries:

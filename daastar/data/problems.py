@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -15,6 +15,25 @@ LIKELY = 0.95  # In a path probability map, only cells at least this likely coun
 
 
 @dataclass(frozen=True)
+class ImageKind:
+    """What a planner's images and a dataset's must have in common."""
+
+    channels: int = 1
+    stride: int = 1  # pixels along a cell's side
+    binary: bool = True  # a mask of walls, and no picture
+    eight_bit: bool = True  # else any numbers, which the planner standardises
+
+    def __str__(self) -> str:
+        if self.binary:
+            return "binary maps"
+        if self.eight_bit:
+            name = {1: "grey images", 3: "RGB images"}.get(self.channels, f"{self.channels}-channel images")
+        else:
+            name = f"{self.channels}-channel arrays"
+        return name + (f", {self.stride} x {self.stride} pixels to a cell" if self.stride > 1 else "")
+
+
+@dataclass(frozen=True)
 class Layout:
     """What problems must share to sit in one batch."""
 
@@ -22,6 +41,13 @@ class Layout:
     grid_shape: tuple[int, int]
     neighbors: int = 8
     corner_cutting: bool = False
+    diagonal: float = 2**0.5  # the length of a diagonal move; 1 on game maps
+    dtype: str = "uint8"  # of the images
+    binary: bool = None  # type: ignore[assignment]  # whether images are masks; by default, if 1 x uint8
+
+    def __post_init__(self) -> None:
+        if self.binary is None:
+            object.__setattr__(self, "binary", self.channels == 1 and self.dtype == "uint8")
 
     @property
     def channels(self) -> int:
@@ -33,30 +59,30 @@ class Layout:
         return self.image_shape[1] // self.grid_shape[0]
 
     @property
+    def kind(self) -> ImageKind:
+        return ImageKind(self.channels, self.stride, self.binary, self.dtype == "uint8")
+
+    @property
     def moves(self) -> dict[str, Any]:
         """The move rule, as every search takes it."""
         return {"neighbors": self.neighbors, "corner_cutting": self.corner_cutting}
 
-    @property
-    def picture_text(self) -> str:
-        return (
-            "binary maps" if self.channels == 1 else f"RGB images, {self.stride} pixels along a cell's side"
-        )
-
 
 @dataclass(frozen=True)
 class Problems:
-    """A batch of N problems on grids of h x w cells."""
+    """A batch of N problems on grids of h x w cells. Cells are (row, col)."""
 
     layout: Layout
-    image: np.ndarray  # (N, C, H, W) uint8: RGB, or one channel in which 255 is free and 0 is blocked
-    start: np.ndarray  # (N, 2) int64, as (row, col)
+    image: np.ndarray  # (N, C, H, W) in `layout.dtype`. In a mask 255 is free and 0 is blocked.
+    start: np.ndarray  # (N, 2) int64
     goal: np.ndarray  # (N, 2) int64
-    reference: np.ndarray  # (N, L, 2) int32, as in `daastar.search.paths`
+    reference: np.ndarray  # (N, L, 2) int32: the demonstrated paths, padded with -1
     passable: np.ndarray | None = None  # (N, h, w) bool; None where every cell is
     true_cost: np.ndarray | None = None  # (N, h, w) float32; a path costs the sum over its cells
     probability: np.ndarray | None = None  # (N, h, w) float32: TransPath's path probability map
     visits: np.ndarray | None = None  # (N, h, w) float32: each cell's chance of lying on the reference
+    # (N,) int64, from `ProblemSet.take_sharing`: `image` then holds each image once, and this picks from it.
+    image_index: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.start)
@@ -67,14 +93,30 @@ class Problems:
         return np.ones((len(self), *self.layout.grid_shape), bool) if self.passable is None else self.passable
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """The fields that hold one entry for each problem."""
+        """The fields that hold an array, by name."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+    def unshared(self) -> "Problems":
+        """The same batch with an image for each problem."""
+        if self.image_index is None:
+            return self
+        return replace(self, image=self.image[self.image_index], image_index=None)
 
     @staticmethod
     def join(batches: Sequence["Problems"]) -> "Problems":
         """One batch from several of the same layout."""
-        parts = [batch.arrays() for batch in batches]
+        if len(batches) == 1:
+            return batches[0]
+        sharing = all(batch.image_index is not None for batch in batches)
+        parts = [(batch if sharing else batch.unshared()).arrays() for batch in batches]
+        images_before = 0
+        for batch, part in zip(batches, parts, strict=True):
+            if sharing:
+                part["image_index"] = part["image_index"] + images_before
+            if any(other.passable is not None for other in batches):
+                part["passable"] = batch.free
+            images_before += len(batch.image)
         joined: dict = {
             name: (join_paths if name == "reference" else np.concatenate)([part[name] for part in parts])
             for name in parts[0]
@@ -88,6 +130,7 @@ class ProblemSet(ABC):
 
     family: str  # the name of its row in a table, such as "mazes"
     layout: Layout
+    site: dict[str, Any] | None = None  # if all its paths cross one piece of ground: where, and at what scale
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -99,9 +142,28 @@ class ProblemSet(ABC):
         A training set that draws its starts afresh draws them from `rng`. Without one the result is fixed.
         """
 
+    def take_sharing(self, indices: np.ndarray, rng: np.random.Generator | None = None) -> Problems:
+        """As `take`, but an image that several of the problems share may come once, with `image_index`."""
+        return self.take(indices, rng)
+
     def take_afresh(self, indices: np.ndarray, rng: np.random.Generator) -> Problems:
         """New problems on the same maps, if the set knows how its references are made; else its own."""
-        return self.take(indices, rng)
+        return self.take_sharing(indices, rng)
+
+    @property
+    def labelled_by_shortest_paths(self) -> bool:
+        """Whether the references are known to be shortest paths on binary maps, and no demonstrations."""
+        return False
+
+    def image_numbers(self) -> np.ndarray:
+        """(N,): for each problem, a number that those on the same image share."""
+        return np.arange(len(self))
+
+    def as_given(self, image: np.ndarray) -> np.ndarray:
+        """One of its (C, H, W) images in the form in which users hold it: (H, W, C), or (H, W)."""
+        if self.layout.binary:
+            return image[0] != 0
+        return image[0] if len(image) == 1 else image.transpose(1, 2, 0)
 
     def batches(self, size: int) -> Iterator[Problems]:
         """Every problem once, in order."""

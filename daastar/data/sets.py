@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -47,6 +48,10 @@ class PolicySet(ProblemSet):
     def starts_per_map(self) -> int:
         return 1 if self.split == "train" else BANDS * ROUNDS[self.split]
 
+    @property
+    def labelled_by_shortest_paths(self) -> bool:
+        return True
+
     def __len__(self) -> int:
         return len(self.goal) * self.starts_per_map
 
@@ -78,13 +83,15 @@ class PathSet(ProblemSet):
     source: Path
     family: str
     layout: Layout
-    image: Column  # (M, C, H, W) uint8
+    image: Column  # (M, C, H, W), in `layout.dtype`
     tasks: np.ndarray  # (M,): how many consecutive paths each image has
     lengths: np.ndarray  # (N,)
     cells: np.ndarray  # (sum of lengths, 2)
     true_cost: Column | None = None  # (M, h, w)
     probability: Column | None = None  # (N, h, w)
     rows: np.ndarray = field(default_factory=lambda: np.arange(0))  # the paths in use; by default, all
+    passable: Column | None = None  # (M, h, w) bool, for images that are no masks
+    site: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
         counts = np.concatenate([self.tasks, self.lengths])
@@ -117,20 +124,35 @@ class PathSet(ProblemSet):
         rows = self.rows[chosen[self._maps[self.rows]]]
         return [replace(self, rows=rows)] if len(rows) else []
 
+    @property
+    def labelled_by_shortest_paths(self) -> bool:
+        return self.probability is not None
+
+    def image_numbers(self) -> np.ndarray:
+        return self._maps[self.rows]
+
     def take(self, indices: np.ndarray, rng: np.random.Generator | None = None) -> Problems:
+        return self.take_sharing(indices).unshared()
+
+    def take_sharing(self, indices: np.ndarray, rng: np.random.Generator | None = None) -> Problems:
         rows = self.rows[np.asarray(indices, np.int64)]
         maps, firsts, lengths = self._maps[rows], self._firsts[rows], self.lengths[rows]
         steps = np.arange(lengths.max(initial=0))
         reference = self.cells.take(firsts[:, None] + steps, axis=0, mode="clip").astype(np.int32)
         reference[steps >= lengths[:, None]] = PAD
-        image = self.image[maps]
+        distinct, image_index = np.unique(maps, return_inverse=True)
+        image = self.image[distinct]
+        passable = image[:, 0] != 0 if self.layout.binary else None
+        if self.passable is not None:
+            passable = self.passable[distinct].astype(bool)
         return Problems(
             self.layout,
             image,
             start=self.cells[firsts].astype(np.int64),
             goal=self.cells[firsts + lengths - 1].astype(np.int64),
             reference=reference,
-            passable=image[:, 0] != 0 if image.shape[1] == 1 else None,
+            passable=None if passable is None else passable[image_index],
             true_cost=None if self.true_cost is None else self.true_cost[maps].astype(np.float32),
             probability=None if self.probability is None else self.probability[rows].astype(np.float32),
+            image_index=image_index,
         )

@@ -54,6 +54,37 @@ def optimality(searched: Searched, true_cost: np.ndarray, optimal: np.ndarray) -
     return {"Cost": ratio, "Optimal": 100.0 * (ratio <= 1 + 1e-5)}
 
 
+def route_gap(route: np.ndarray, other: np.ndarray, spacing: float) -> float:
+    """How far two routes lie apart: the mean of the two mean distances to the other's nearest point.
+
+    Args:
+        route: (n, 2) points, joined by straight lines.
+        other: (m, 2) points in the same unit, which is the result's too.
+        spacing: Both routes are first resampled at about this distance.
+    """
+    return _chamfer_distance(resampled(route, spacing), resampled(other, spacing))
+
+
+def resampled(route: np.ndarray, spacing: float) -> np.ndarray:
+    """Evenly spaced points along an (n, 2) route, its ends included, at most `spacing` apart."""
+    along = np.concatenate([[0], np.hypot(*np.diff(route, axis=0).T).cumsum()])
+    marks = np.linspace(0, along[-1], int(np.ceil(along[-1] / spacing)) + 1)
+    return np.column_stack([np.interp(marks, along, axis) for axis in np.transpose(route)])
+
+
+@kernel
+def _chamfer_distance(points: np.ndarray, others: np.ndarray) -> float:
+    """The mean of both directed mean distances, by comparing every pair of points."""
+    to_points, total = np.full(len(others), np.inf), 0.0
+    for i in range(len(points)):
+        nearest = np.inf
+        for j in range(len(others)):
+            squared = (points[i, 0] - others[j, 0]) ** 2 + (points[i, 1] - others[j, 1]) ** 2
+            nearest, to_points[j] = min(nearest, squared), min(to_points[j], squared)
+        total += nearest**0.5
+    return (total / len(points) + np.sqrt(to_points).mean()) / 2
+
+
 def _count(masks: np.ndarray) -> np.ndarray:
     return masks.sum(axis=(1, 2), dtype=np.int32)
 

@@ -39,6 +39,12 @@ class LearnedPlanner(ABC):
     stride: int  # pixels along a cell's side
     neighbors: int
 
+    site: dict[str, Any] | None = None  # the ground that it was trained on, if that is one site
+
+    @property
+    def binary(self) -> bool:
+        return self.channels == 1
+
     @abstractmethod
     def _encode(self, image: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.ndarray: ...
 

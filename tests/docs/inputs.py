@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,8 @@ def provide(example: str) -> None:
             if not file.exists():
                 file.parent.mkdir(parents=True, exist_ok=True)
                 make(file)
+    for module in sorted(Path(__file__).parent.glob("inputs_*.py")):
+        import_module(f"tests.docs.{module.stem}").provide(example)
 
 
 def _room(shape: tuple[int, int]) -> np.ndarray:
