@@ -5,6 +5,7 @@ degrees is (longitude, latitude). The libraries of the extra `geo` are imported 
 """
 
 from daastar.geo.crs import LONLAT, check_crs, crs_name, metric_crs, same_crs, transform
+from daastar.geo.envelope import highest
 from daastar.geo.features import Features, rasterize, read_features, read_polygons
 from daastar.geo.grid import GeoGrid
 from daastar.geo.libraries import require
@@ -28,6 +29,7 @@ __all__ = [
     "RasterFile",
     "check_crs",
     "crs_name",
+    "highest",
     "metric_crs",
     "open_raster",
     "rasterize",

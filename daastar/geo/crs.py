@@ -42,6 +42,13 @@ def same_crs(one: str | None, other: str | None) -> bool:
     return parse_crs(one).equals(parse_crs(other), ignore_axis_order=True)
 
 
+def horizontal_unit(crs: str | None) -> str | None:
+    """The name of a projection's unit of length if that is not the metre, such as "US survey foot"."""
+    if crs and (parsed := parse_crs(crs)).is_projected and parsed.axis_info[0].unit_conversion_factor != 1:
+        return parsed.axis_info[0].unit_name
+    return None
+
+
 def transform(points: ArrayLike, source: str, target: str) -> np.ndarray:
     """Convert points from one CRS to another.
 

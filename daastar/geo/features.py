@@ -136,7 +136,7 @@ def _declared_crs(path: Path, member: Any) -> str | None:
     if not member:
         return None
     text = f"{member!s:.1000}".upper()
-    if "CRS84" in text:
+    if "CRS84" in text or "CRS83" in text:
         return LONLAT
     if code := re.search(r"(EPSG|ESRI)\D+(?:[\d.]+[:/])?(\d{4,6})\b", text):
         return f"{code[1]}:{code[2]}"

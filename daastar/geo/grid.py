@@ -55,6 +55,8 @@ class GeoGrid:
 
     def bounds(self, crs: str | None = None) -> Bounds:
         """(west, south, east, north) of the outer edges, in `crs` or by default the grid's own."""
+        if crs in (None, self.crs):
+            return self.west, self.north - self.height * self.dy, self.west + self.width * self.dx, self.north
         along, ends = np.meshgrid(np.linspace(0, 1, 17), (0, 1))  # Edges bend in another system.
         outline = np.stack([(along, ends), (ends, along)], axis=-1).reshape(2, -1).T
         points = self.to_points(outline * self.shape - 0.5, crs)

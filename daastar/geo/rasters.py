@@ -11,10 +11,11 @@ import numpy as np
 
 from daastar.errors import InputError
 from daastar.files import atomic_write
+from daastar.geo.ascii_grid import count_values
 from daastar.geo.crs import parse_crs
 from daastar.geo.grid import GeoGrid, Window
 from daastar.geo.libraries import require
-from daastar.text import is_file
+from daastar.geo.reading import reading
 
 Resampling = Literal["nearest", "bilinear", "average", "mode", "max", "min"]
 
@@ -44,6 +45,7 @@ class RasterFile:
     """An open raster, seen north-up however it is stored. `open_raster` makes one.
 
     Attributes:
+        path: As the user named it.
         grid: Of the whole file. One with no georeferencing has no CRS, and pixels of 1 from (0, 0).
         bands: How many it has, apart from an alpha band, which marks no data.
         dtype: Of the stored values, such as "uint8".
@@ -51,8 +53,8 @@ class RasterFile:
         nodata: The value that it declares as no data, or None.
     """
 
-    def __init__(self, dataset: Any) -> None:
-        self._dataset = dataset
+    def __init__(self, dataset: Any, path: Path) -> None:
+        self._dataset, self.path = dataset, path
         self._indexes = [n for n, kind in enumerate(dataset.colorinterp, 1) if kind.name != "alpha"]
         self.bands, self.dtype = len(self._indexes), dataset.dtypes[0]
         self.unit, self.nodata = dataset.units[0] or "", dataset.nodata
@@ -125,21 +127,21 @@ def open_raster(file: str | Path) -> Iterator[RasterFile]:
             given the file's name.
     """
     rasterio, path = require("rasterio"), Path(file)
-    if not is_file(path):
-        raise InputError(f"there is no file {path}")
     driver, kind = FORMATS.get(path.suffix.lower(), FORMATS[".tif"])
-    try:
+    with (
+        reading(path),
+        warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
+        np.errstate(all="ignore"),  # Lengths and values that are not finite are dealt with.
+    ):
         _check_mask_beside(path.resolve())
-        with (
-            warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
-            np.errstate(all="ignore"),  # Lengths and values that are not finite are dealt with.
-            rasterio.open(path.resolve(), driver=driver) as dataset,
-        ):
-            yield RasterFile(dataset)
-    except (rasterio.errors.RasterioError, rasterio._err.CPLE_BaseError, UnicodeDecodeError):
-        raise InputError(f"{path}: it is not {kind}, or is damaged or cut short") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        count = count_values(path) if driver == "AAIGrid" else None
+        try:
+            with rasterio.open(path.resolve(), driver=driver) as dataset:
+                if count not in (None, math.prod(dataset.shape)):
+                    raise InputError(f"it has {count:,} values, not {dataset.height} rows of {dataset.width}")
+                yield RasterFile(dataset, path)
+        except (rasterio.errors.RasterioError, rasterio._err.CPLE_BaseError, UnicodeDecodeError):
+            raise InputError(f"it is not {kind}, or is damaged or cut short") from None
 
 
 def read_raster(file: str | Path) -> Raster:

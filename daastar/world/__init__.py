@@ -5,7 +5,7 @@ from daastar.world.boxes import from_boxes
 from daastar.world.compression import BETAS, DEFAULT_BETA, check_beta, compress, slice_image
 from daastar.world.files import load_world
 from daastar.world.generators import city, cruise_altitude, forest
-from daastar.world.rasters import from_heights
+from daastar.world.heights import from_heights
 from daastar.world.voxels import World, check_voxel
 
 __all__ = [

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from daastar.errors import InputError
-from daastar.world.frame import check_world_size
-from daastar.world.rasters import columns_below
+from daastar.world.heights import columns_below
+from daastar.world.options import check_world_size
 from daastar.world.voxels import World, check_whole
 
 Seed = int | Sequence[int] | np.random.Generator

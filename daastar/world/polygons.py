@@ -1,43 +1,54 @@
-"""Polygons raised into voxels."""
+"""Polygons drawn into cells and raised into voxels."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from daastar.geo.grid import SLIVER
 from daastar.search.compiled import kernel
-from daastar.world.frame import SLIVER, check_overlap
-from daastar.world.rasters import columns_below
+from daastar.world.heights import columns_below
+from daastar.world.options import check_overlap
 
 
-def raise_polygons(
-    rows: np.ndarray,
-    cols: np.ndarray,
-    ring_ends: np.ndarray,
-    polygon_ends: np.ndarray,
-    levels: np.ndarray,
-    shape: tuple[int, int, int],
-) -> np.ndarray:
-    """The occupancy that blocks the cells which a polygon's edges pass through, or whose centres it encloses.
+class Polygons(NamedTuple):
+    """Polygons with holes. Each covers the cells that its edges cross, or whose centres it encloses."""
 
-    Args:
-        rows: Of the points of all rings, one after another, in cells.
-        cols: Likewise.
-        ring_ends: Where each ring's points begin, and then where the last ones end.
-        polygon_ends: The same for each polygon's rings.
-        levels: (polygons, 2): the first layer of each, and the one above its last.
-        shape: Of the occupancy.
+    rows: np.ndarray  # of the points of all rings, one after another, in cells from the grid's outer corner
+    cols: np.ndarray
+    ring_ends: np.ndarray  # where each ring's points begin, and then where the last ones end
+    polygon_ends: np.ndarray  # the same for each polygon's rings
+
+
+def raise_polygons(polygons: Polygons, levels: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:
+    """The occupancy of `shape` in which each polygon is a prism.
+
+    `levels` is (polygons, 2): the first layer of each, and the one above its last.
     """
+    roofs, bridges = _draw(polygons, levels, shape)
+    occupancy = columns_below(roofs, shape[0])
+    if bridges.size:
+        occupancy |= bridges
+    return occupancy
+
+
+def draw_roofs(polygons: Polygons, tops: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """(H, W): the greatest of the whole numbers `tops` among the polygons that cover each cell, or 0."""
+    return _draw(polygons, np.column_stack([np.zeros_like(tops), tops]), (0, *shape))[0]
+
+
+def _draw(
+    polygons: Polygons, levels: np.ndarray, shape: tuple[int, int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The top layer of what stands on the ground, which is quicker to raise at once, and the other voxels."""
+    rows, cols, ring_ends, polygon_ends = map(np.ascontiguousarray, polygons)
     bounds = _bounds(rows, cols, ring_ends[polygon_ends], *shape[1:])
     aloft = levels[:, 0] > 0
     areas = (bounds[:, 1] - bounds[:, 0]) * (bounds[:, 3] - bounds[:, 2])
     check_overlap(areas @ (1.0 + aloft * (levels[:, 1] - levels[:, 0])))
-    # What stands on the ground is quicker to raise all at once.
     roofs, bridges = np.zeros(shape[1:], np.int32), np.zeros(shape if aloft.any() else (0, 0, 0), bool)
     _fill(rows, cols, ring_ends, polygon_ends, bounds, levels, roofs, bridges)
-    occupancy = columns_below(roofs, shape[0])
-    if aloft.any():
-        occupancy |= bridges
-    return occupancy
+    return roofs, bridges
 
 
 @kernel
@@ -62,6 +73,7 @@ def _fill(
     roofs: np.ndarray,
     bridges: np.ndarray,
 ) -> None:
+    """Scan-line fill by edge flags (Ackland and Weste, 1981), with the cells under the edges added."""
     for n in range(len(levels)):
         (top, bottom, left, right), (base, roof) = bounds[n], levels[n]
         covered = np.zeros((bottom - top, right - left), np.bool_)

@@ -3,6 +3,8 @@
 import math
 import re
 
+from daastar.errors import InputError
+
 FOOT = 0.3048
 METRES_IN = {
     **dict.fromkeys(("", "m", "m.", "meter", "meters", "metre", "metres"), 1.0),
@@ -16,7 +18,7 @@ _HEIGHT = re.compile(r"""(\d{1,9}(?:\.\d*|,\d\d?)?)\s*(?:'\s*(\d\d?(?:\.\d+)?)\s
 
 
 def to_metres(value: object, unit: float = 1.0) -> float:
-    """From 12, "12 m", "12,5", "40 ft" or 39'4"; NaN if it is no such thing. `unit` is a bare number's."""
+    """Read 12, "12 m", "12,5", "40 ft" or 39'4" as metres, or give NaN. `unit` is a bare number's."""
     if isinstance(value, float) or type(value) is int:
         return value * unit if 0 <= value < 1e9 else math.nan
     text = value.strip().lower() if isinstance(value, str) else ""
@@ -27,3 +29,11 @@ def to_metres(value: object, unit: float = 1.0) -> float:
     if inches:
         return (amount + float(inches) / 12) * FOOT
     return amount * (METRES_IN.get(name, math.nan) if name else unit)
+
+
+def ask_for_unit(ground_unit: str) -> InputError:
+    """The error for bare heights over ground that is not measured in metres: both units are in use there."""
+    return InputError(
+        f"its ground is measured in {ground_unit}, and its heights have no unit; give height_scale: 1 for "
+        "metres or 0.3048 for feet"
+    )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from daastar.errors import InputError
+from daastar.geo.grid import GeoGrid
 from daastar.search.grid import check_point, check_size, plain, size_text
 
 WHAT_IS_BLOCKED = "an occupancy is a (Z, H, W) array that is 1 where blocked and 0 where free"
@@ -15,10 +16,19 @@ SHORTEST, LONGEST = 1e-6, 1e9  # metres
 
 @dataclass(frozen=True, eq=False, repr=False)
 class World:
-    """Layer 0 lies on the ground. A world can be passed wherever an occupancy is taken."""
+    """A 3D grid of free and blocked voxels. It can be passed wherever an occupancy is taken.
 
-    occupancy: np.ndarray  # (Z, H, W) bool, True where blocked
-    cell_size: tuple[float, float, float] = (1.0, 1.0, 1.0)  # metres along z, row and col
+    Attributes:
+        occupancy: (Z, H, W) bool, True where blocked. Layer 0 is the lowest, and row 0 the northernmost.
+        cell_size: A voxel's metres along z, row and col.
+        grid: Where its columns lie on the Earth; None if that is unknown.
+        base: The altitude of layer 0's underside in metres; None if the layers follow a terrain.
+    """
+
+    occupancy: np.ndarray
+    cell_size: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    grid: GeoGrid | None = None
+    base: float | None = 0.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "occupancy", read_occupancy(self.occupancy))
@@ -27,6 +37,11 @@ class World:
     @property
     def shape(self) -> tuple[int, ...]:
         return self.occupancy.shape
+
+    @property
+    def crs(self) -> str | None:
+        """The coordinate reference system of `grid`, or None."""
+        return self.grid.crs if self.grid else None
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.occupancy, dtype, copy=copy)
@@ -37,7 +52,7 @@ class World:
 
 
 def as_volume(occupancy: ArrayLike) -> np.ndarray:
-    """A 3D array of numbers within the size limit. Its values are neither read nor copied."""
+    """Check that `occupancy` is a 3D array of numbers within the limit. Its values are not read or copied."""
     try:
         values = np.asanyarray(occupancy)
     except ValueError:
@@ -49,11 +64,12 @@ def as_volume(occupancy: ArrayLike) -> np.ndarray:
 
 
 def read_occupancy(occupancy: ArrayLike) -> np.ndarray:
-    """As the bool array that kernels take. 255 may stand for 1, and masked cells are blocked."""
+    """Convert to the bool array that kernels take. 255 may stand for 1, and masked cells are blocked."""
     return as_blocked(as_volume(occupancy))
 
 
 def as_blocked(volume: np.ndarray) -> np.ndarray:
+    """`read_occupancy` for an array whose shape is already checked."""
     if type(volume) is np.ndarray and volume.dtype.kind == "b" and volume.flags.carray:
         return volume  # The usual case comes first, since it is a good part of a small slice's time.
     if hasattr(volume, "filled"):
@@ -68,7 +84,11 @@ def as_blocked(volume: np.ndarray) -> np.ndarray:
 
 
 def check_voxel(name: str, point: Any, occupancy: np.ndarray) -> tuple[int, ...]:
-    """`point` as a tuple of ints, provided that it is a free (z, row, col) of `occupancy`."""
+    """Check that `point` is a free (z, row, col) of `occupancy`, and return it as a tuple of ints.
+
+    Raises:
+        InputError: If it is not. The message calls the point `name`, and names the next free layer above it.
+    """
     voxel = check_point(name, point, np.broadcast_to(True, occupancy.shape))
     if occupancy[voxel]:
         above = np.flatnonzero(occupancy[voxel[0] :, voxel[1], voxel[2]] == 0)
@@ -81,7 +101,7 @@ def check_voxel(name: str, point: Any, occupancy: np.ndarray) -> tuple[int, ...]
 
 
 def check_metres(name: str, lengths: Any, count: int) -> tuple[float, ...]:
-    """`count` positive lengths; a single one stands for all."""
+    """Check and return `count` positive lengths; a single one stands for all."""
     try:
         values = np.broadcast_to(np.asarray(lengths, float), count)
         if ((values >= SHORTEST) & (values <= LONGEST)).all():
@@ -92,8 +112,15 @@ def check_metres(name: str, lengths: Any, count: int) -> tuple[float, ...]:
     raise InputError(f"{name} must be a positive number of metres{several}, not {lengths!r:.80}")
 
 
+def check_altitude(name: str, metres: Any) -> float:
+    """Check and return a finite number of metres, of either sign."""
+    if isinstance(metres, int | float | np.integer | np.floating) and abs(metres) <= LONGEST:
+        return float(metres)
+    raise InputError(f"{name} must be a number of metres, not {metres!r:.80}")
+
+
 def check_whole(name: str, numbers: Any, count: int, least: int, form: str) -> tuple[int, ...]:
-    """`count` whole numbers of `least` or more. `form` says so to the user."""
+    """Check and return `count` whole numbers of `least` or more. `form` says so to the user."""
     try:
         whole = tuple(map(int, numbers))
         if len(whole) == count and whole == tuple(numbers) and min(whole) >= least:

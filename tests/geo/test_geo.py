@@ -110,3 +110,14 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "rasterio", None)
     with pytest.raises(InputError, match=r"needs rasterio: pip install 'daastar\[geo\]'"):
         geo.read_raster("a.tif")
+
+
+@pytest.mark.parametrize("crs", [UTM.crs, "EPSG:25829"])
+def test_no_peak_is_lost_on_another_grid(crs):
+    rng = np.random.default_rng(0)
+    own = GeoGrid(UTM.crs, 500_000, 4_790_000, 2, 3, 30, 40)
+    values, grid = rng.random((1, 30, 40), np.float32), GeoGrid.covering(crs, own.bounds(crs), 3.3)
+    cells = rng.uniform(3, (26, 36), (20_000, 2))
+    there = grid.to_cells(own.to_points(cells), own.crs).round().astype(int)
+    tops = geo.highest(geo.Raster(values, own), grid).values[0]
+    assert (tops[*there.T] >= values[0][*cells.round().astype(int).T]).all() and np.nanmin(tops) < 0.95

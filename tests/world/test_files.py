@@ -6,6 +6,7 @@ from daastar.world import from_boxes, load_world
 from tests.inputs.samples import STORED
 
 BOXES = STORED / "boxes_v1.yaml"
+ESRI_HEADER = "ncols 2\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 2\n"
 
 
 def test_boxes_from_a_file_and_from_python():
@@ -51,6 +52,11 @@ def test_a_wrong_npy_is_told_that_it_is_read_as_an_occupancy(tmp_path, array):
         ("a.png", "", "not an image"),
         ("a.json", '{"type": ', "not valid JSON"),
         ("a.json", "[]", "not GeoJSON"),
+        ("a.city.json", '{"type": "CityJSON", "CityObjects": {}}', "it is CityJSON, a 3D city model"),
+        ("a.las", "LASF", "not a LAS or LAZ cloud"),
+        ("a.asc", "ncols 2", "not an Esri ASCII grid"),
+        ("a.asc", ESRI_HEADER + "1 NA\n3 4", "line 6 holds `na`"),
+        ("a.asc", ESRI_HEADER + "1\n3 4\n", "3 values, not 2 rows of 2"),
         ("a.3dmap", "voxel 9999 9999 9999", "over the limit"),
         ("a.yaml", "image: map.pgm", "needs `size`"),
         ("a.yaml", "size: [1, 2", "not valid YAML"),

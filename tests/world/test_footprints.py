@@ -91,11 +91,48 @@ def test_a_building_with_no_height_is_reported_and_blocked(load, height):
     assert world.occupancy.sum(axis=0)[10, [10, 20]].tolist() == [61, 60]
 
 
-def test_a_system_is_read_in_any_case_and_one_without_a_code_is_reported(load):
+def test_a_system_is_read_in_any_case_and_one_without_a_code_is_refused(load):
     far_north = building(square(0, 8_399_738, 39), height=5)  # where Web Mercator's metres are half as long
     assert load(far_north, crs="epsg:3857").occupancy[0].sum() == 20 * 20
-    with pytest.warns(UserWarning, match="no EPSG code"):
-        assert load(far_north, crs="ESRI:102100").occupancy[0].sum() == 39 * 39
+    assert load(far_north, crs="ESRI:102100").occupancy[0].sum() == 20 * 20
+    with pytest.raises(InputError, match="no EPSG code"):
+        load(far_north, crs="our site's grid")
+
+
+def test_footprints_keep_their_place(load):
+    world = load(building(square(-73.9, 40.7, 0.0002), height=5), cell_size=0.5)
+    blocked = world.grid.to_points(np.argwhere(world.occupancy[0]), "EPSG:4326")
+    assert blocked.mean(axis=0) == pytest.approx((-73.8999, 40.7001), abs=3e-6)
+    assert load(building(height=5)).crs is None
+
+
+@pytest.mark.filterwarnings("ignore:.*for each storey")
+@pytest.mark.parametrize(
+    ("tags", "layers"),
+    [
+        ({"building:levels": 3, "roof:height": 7}, range(16)),
+        ({"building:levels": "3", "roof:levels": "2"}, range(15)),
+        ({"building_levels": 3, "ROOF_HEIGHT": "7 m"}, range(16)),
+        ({"height": 10, "roof:height": 7}, range(10)),
+        ({"height": 10, "building:min_level": 2}, range(6, 10)),
+        ({"height": 10, "min_height": 4, "building:min_level": 2}, range(4, 10)),
+        ({"location": "underground"}, []),
+        ({"building:levels": 2, "is_underground": True}, []),
+        ({"height": 4, "location": "roof", "is_underground": False}, range(4)),
+    ],
+)
+def test_roofs_lower_storeys_and_cellars(load, tags, layers):
+    assert np.flatnonzero(load(building(**tags)).occupancy[:, 11, 11]).tolist() == list(layers)
+
+
+def test_bare_heights_over_ground_in_feet_need_their_unit(load):
+    def tallest(height, **options):
+        house = building(square(1_000_000, 200_000, 30), height=height)
+        return load(house, crs="EPSG:2263", **options).occupancy.sum(axis=0).max()
+
+    with pytest.raises(InputError, match=r"US survey foot.*height_scale"):
+        tallest(39)
+    assert tallest(39, height_scale=0.3048) == tallest("39 ft") == tallest(12, height_scale=1) == 12
 
 
 def test_storeys_and_shapes_without_area_are_reported(load):

@@ -7,7 +7,7 @@ import rasterio
 from PIL import Image
 from rasterio.transform import from_origin
 
-from daastar import InputError
+from daastar import InputError, geo
 from daastar.world import from_heights, load_world
 
 HEIGHTS = np.array([[0, 0, 12, 0], [3, 0, 0, 0], [0, 0, 0, 60]])
@@ -20,17 +20,16 @@ def tops(world):
 
 @pytest.fixture
 def tiff(tmp_path):
-    def write(heights=HEIGHTS, dtype="float32", unit=None, scale=1, **profile):
+    def write(heights=HEIGHTS, dtype="float32", unit=None, scale=1, name="höhe.TIF", **profile):
         bands = np.array(heights, dtype, ndmin=3)
         shape = dict(zip(("count", "height", "width"), bands.shape, strict=True))
-        with rasterio.open(
-            tmp_path / "höhe.TIF", "w", "GTiff", dtype=dtype, **shape, **UTM | profile
-        ) as file:
+        driver = "AAIGrid" if name.endswith(".asc") else "GTiff"
+        with rasterio.open(tmp_path / name, "w", driver, dtype=dtype, **shape, **UTM | profile) as file:
             file.write(bands)
             file.scales = (scale,) * len(bands)
             if unit:
                 file.units = (unit,)
-        return tmp_path / "höhe.TIF"
+        return tmp_path / name
 
     return write
 
@@ -40,6 +39,53 @@ def test_a_geotiff_gives_its_heights_and_metres(tiff):
     assert tops(world) == HEIGHTS.tolist() and world.shape == (61, 3, 4) and world.cell_size == (1, 3, 2)
     part = load_world(tiff(), window=(0, 2, 3, 2), layers=5, layer_height=5)
     assert tops(part) == [[3, 0], [0, 0], [0, 5]] and part.cell_size == (5, 3, 2)
+
+
+@pytest.mark.parametrize(("ground", "house", "layers"), [(120, 128, 8), (-4, -1, 3), (2047.3, 2055.3, 8)])
+def test_a_surface_model_counts_from_the_lowest_value_of_the_whole_file(tiff, ground, house, layers):
+    file = tiff([[ground, house, -9999]])
+    world, part = load_world(file), load_world(file, window=(0, 1, 1, 1))
+    assert tops(world) == [[0, layers, 50]] and tops(part) == [[layers]]
+    assert world.base == part.base == pytest.approx(ground)
+    lower = load_world(file, base=ground - 2)
+    assert tops(lower) == [[2, layers + 2, 50]] and lower.base == ground - 2
+
+
+def test_a_world_keeps_its_place(tiff):
+    world = load_world(tiff(), cell_size=(3, 1), window=(1, 3, 2, 4))
+    assert geo.same_crs(world.crs, UTM["crs"])
+    assert world.grid.bounds() == (500_003, 4_789_991, 500_007, 4_789_997)
+    assert load_world(tiff(crs=None)).crs is None
+
+
+def test_a_terrain_of_any_grid_is_subtracted(tiff):
+    coarse = from_origin(500_000, 4_790_000, 4, 9)
+    terrain = tiff([[100, 140]], name="terrain.tif", transform=coarse)
+    world = load_world(tiff(HEIGHTS + np.repeat([100, 140], 2)), terrain=terrain)
+    assert tops(world) == HEIGHTS.tolist() and world.base is None
+    with pytest.raises(InputError, match=r"mostly below the terrain .*leave terrain out"):
+        load_world(tiff(), terrain=terrain)
+    holed = tiff([[np.nan, 0]], name="terrain.tif", transform=coarse)
+    assert tops(load_world(tiff(), terrain=holed, layers=70))[0] == [70, 70, 12, 0]
+    with pytest.raises(InputError, match="has no data under it"):
+        load_world(tiff(transform=from_origin(400_000, 4_790_000, 2, 3)), terrain=terrain)
+
+
+def test_a_raster_stored_south_up_and_east_left_gives_the_same_world(tiff):
+    options = {"window": (0, 1, 2, 3), "cell_size": 2}
+    expected = load_world(tiff(), **options)
+    turned = rasterio.Affine(-2, 0, 500_008, 0, 3, 4_789_991)
+    world = load_world(tiff(HEIGHTS[::-1, ::-1], transform=turned), **options)
+    assert tops(world) == tops(expected) and world.grid == expected.grid
+
+
+def test_an_esri_grid_gives_the_world_of_its_geotiff(tiff):
+    heights, place = np.where(HEIGHTS == 3, -999, HEIGHTS + 0.5), from_origin(500_000, 4_790_000, 2, 2)
+    grid, geotiff = (
+        load_world(tiff(heights, name=name, nodata=-999, transform=place)) for name in ("a.asc", "a.tif")
+    )
+    assert tops(grid) == tops(geotiff) and grid.base == geotiff.base == 0.5
+    assert grid.grid.bounds(geo.LONLAT) == pytest.approx(geotiff.grid.bounds(geo.LONLAT), abs=1e-9)
 
 
 def test_a_voxel_is_blocked_if_any_of_it_is_under_the_roof():
@@ -66,7 +112,7 @@ def test_no_data_is_blocked_to_the_ceiling(tiff, dtype, value, nodata):
 
 def test_ground_marked_as_no_data_is_reported(tiff):
     with pytest.warns(UserWarning, match="marks height 0 as no data"):
-        assert tops(load_world(tiff([[0, 7]], nodata=0))) == [[50, 7]]
+        assert tops(load_world(tiff([[0, 7]], nodata=0), base=0)) == [[50, 7]]
 
 
 @pytest.mark.parametrize(
@@ -102,9 +148,12 @@ def test_resampling_loses_no_obstacle(tiff):
     [
         ({"heights": [HEIGHTS] * 3}, {}, "3 bands"),
         ({"heights": [[np.nan]]}, {}, "no cell has data"),
-        ({"heights": HEIGHTS + 650}, {"layers": 50}, "must count from the ground"),
+        ({"heights": HEIGHTS + 650}, {"layers": 50, "base": 0}, "must count from the ground"),
         ({"crs": None, "transform": from_origin(10, 60, 1e-4, 1e-4)}, {}, "no coordinate system"),
         ({"crs": "EPSG:4326"}, {}, "off the Earth"),
+        ({"transform": rasterio.Affine(2, 1, 500_000, 1, -2, 4_790_000)}, {}, "rotated"),
+        ({}, {"base": "low"}, "base must be"),
+        ({}, {"base": 0, "terrain": "a.tif"}, "not both"),
         ({}, {"window": (1, 0, 3, 4)}, "leaves the 3 x 4 map"),
         ({}, {"window": (-1, 0, 2, 2)}, "window must be"),
         ({}, {"layers": 0}, "layers must be"),
@@ -124,7 +173,7 @@ def test_a_vast_raster_is_refused_but_a_window_of_it_is_read(tmp_path):
     for options in {}, {"cell_size": 1000}:
         with pytest.raises(InputError, match="take a window"):
             load_world(file, **options)
-    assert load_world(file, window=(50_000, 0, 8, 9)).shape == (50, 8, 9)
+    assert load_world(file, window=(50_000, 0, 8, 9), base=0).shape == (50, 8, 9)
 
 
 def test_a_damaged_or_disguised_geotiff_is_refused(tiff):
@@ -140,7 +189,7 @@ def test_a_damaged_or_disguised_geotiff_is_refused(tiff):
 def test_a_mask_beside_a_geotiff_applies_but_cannot_name_other_files(tiff):
     with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False), rasterio.open(file := tiff([[0, 7]]), "r+") as raster:
         raster.write_mask(np.array([[False, True]]))
-    assert tops(load_world(file)) == [[50, 7]]
+    assert tops(load_world(file, base=0)) == [[50, 7]]
     file.with_suffix(".TIF.msk").write_text('<VRTDataset rasterXSize="2" rasterYSize="1"/>')
     with pytest.raises(InputError, match="msk, is not a TIFF"):
         load_world(file)
@@ -148,7 +197,7 @@ def test_a_mask_beside_a_geotiff_applies_but_cannot_name_other_files(tiff):
 
 def test_the_missing_extra_is_named(tiff, monkeypatch):
     file = tiff()
-    monkeypatch.setitem(sys.modules, "rasterio.warp", None)
+    monkeypatch.setitem(sys.modules, "rasterio", None)
     with pytest.raises(InputError, match=r"daastar\[geo\]"):
         load_world(file)
 

@@ -1,0 +1,111 @@
+"""LAS and LAZ point clouds, binned into a surface model and a terrain."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from daastar import geo
+from daastar.errors import InputError
+from daastar.geo.crs import horizontal_unit, parse_crs
+from daastar.geo.grid import GeoGrid
+from daastar.geo.rasters import MAX_PIXELS
+from daastar.world.heights import unknown_as_inf
+from daastar.world.units import ask_for_unit
+
+GROUND_CLASSES, NOISE_CLASSES = (2, 9), (7, 18)  # ASPRS: ground and water; low and high noise
+MIN_CELL = 1.0  # metres
+POINTS_PER_CELL = 2  # in a cloud too sparse for the least cell
+CHUNK_BYTES = 2**25
+
+
+class Cloud(NamedTuple):
+    """Altitudes in metres on one grid, with inf for no data."""
+
+    surface: geo.Raster  # the highest point of each cell
+    terrain: geo.Raster | None  # None if no point is classed as ground
+
+
+def read_cloud(
+    path: Path, cell_size: tuple[float, ...] | None = None, height_scale: float | None = None
+) -> Cloud:
+    """Bin a cloud, chunk by chunk. Points that are withheld or classed as noise are left out.
+
+    Args:
+        path: A LAS or LAZ file.
+        cell_size: Metres along row and col; by default 1, or what gives a cell two points on average.
+        height_scale: The metres in one unit of z; by default the file's CRS must say.
+    """
+    chunks = _read_chunks(path)
+    header, crs = next(chunks)
+    grid, unit = _grid(header, crs, cell_size), height_scale or _height_unit(crs)
+    tops, ground = np.full(grid.shape, -np.inf, np.float32), np.full(grid.shape, np.inf, np.float32)
+    count = 0
+    for points in chunks:
+        count, classes = count + len(points), np.asarray(points.classification)
+        kept = ~np.isin(classes, NOISE_CLASSES) & (np.asarray(points.withheld) == 0)
+        positions = grid.to_cells(np.column_stack([points.x, points.y])[kept]) + 0.5
+        if not ((positions > -1) & (positions < np.add(grid.shape, 1))).all():
+            raise InputError("it has points outside the bounds in its header; repair the header")
+        cells = np.ravel_multi_index(tuple(positions.astype(int).T), grid.shape, mode="clip")
+        altitudes = (np.asarray(points.z)[kept] * unit).astype(np.float32)
+        on_ground = np.isin(classes[kept], GROUND_CLASSES)
+        np.maximum.at(tops.ravel(), cells, altitudes)
+        np.minimum.at(ground.ravel(), cells[on_ground], altitudes[on_ground])
+    if count != header.point_count:
+        raise InputError(f"it is cut short: it has {count:,} of its {header.point_count:,} points")
+    # A cell that the scan missed takes its highest neighbour. A wider gap stays unknown.
+    tops = np.where(tops > -np.inf, tops, cv2.dilate(tops, np.ones((3, 3), np.uint8)))
+    terrain = geo.Raster(_fill_from_nearest(ground)[None], grid) if ground.min() < np.inf else None
+    return Cloud(geo.Raster(unknown_as_inf(tops)[None], grid), terrain)
+
+
+def _read_chunks(path: Path) -> Iterator[Any]:
+    """First the header with its CRS, and then the points."""
+    laspy, _ = geo.require("laspy"), geo.require("pyproj")
+    try:
+        with laspy.open(path) as reader:
+            crs = reader.header.parse_crs()
+            yield reader.header, crs and crs.to_wkt()
+            yield from reader.chunk_iterator(CHUNK_BYTES // reader.header.point_format.size)
+    except OSError:
+        raise
+    except Exception:  # A damaged cloud can raise nearly anything.
+        raise InputError("it is not a LAS or LAZ cloud, or is damaged or cut short") from None
+
+
+def _grid(header: Any, crs: str | None, cell_size: tuple[float, ...] | None) -> GeoGrid:
+    (west, south), (east, north) = header.mins[:2], header.maxs[:2]
+    if not (header.point_count and 0 < east - west < math.inf and 0 < north - south < math.inf):
+        raise InputError("it has no points, or the bounds in its header enclose no ground")
+    probe = GeoGrid(crs, west, north, (east - west) / 1000, (north - south) / 1000, 1000, 1000)
+    height, width = np.multiply(probe.pixel_metres(), 1000)  # of the whole cloud
+    spacing = math.sqrt(POINTS_PER_CELL * height * width / header.point_count)
+    along_row, along_col = cell_size or (max(MIN_CELL, math.ceil(2 * spacing) / 2),) * 2
+    if (
+        not height / along_row * width / along_col <= MAX_PIXELS
+        or max(height / along_row, width / along_col) > 2**20
+    ):
+        raise InputError(f"its cells would be over the limit of {MAX_PIXELS:,}; give a larger cell_size")
+    dx, dy = along_col * (east - west) / width, along_row * (north - south) / height
+    return GeoGrid.covering(crs, (west, south, east, north), dx, dy)
+
+
+def _height_unit(crs: str | None) -> float:
+    if crs and len(axes := parse_crs(crs).axis_info) == 3:
+        return axes[2].unit_conversion_factor
+    if unit := horizontal_unit(crs):
+        raise ask_for_unit(unit)
+    return 1.0
+
+
+def _fill_from_nearest(values: np.ndarray) -> np.ndarray:
+    """Give each cell that is inf, such as the ground under a roof, the value of the nearest that is not."""
+    missing = values == np.inf
+    _, nearest = cv2.distanceTransformWithLabels(
+        missing.view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return values[~missing][nearest - 1]
