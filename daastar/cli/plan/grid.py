@@ -57,9 +57,9 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, planner: Any) -> int:
-    if len(args.maps) > 1:
+    if len(args.maps) != 1:
         raise InputError("a path is planned on one map")
-    args.map, args.planner = args.maps[0], planner
+    args.map, args.planner, args.radius = args.maps[0], planner, args.radius or 0
     if args.map.suffix.lower() in SCENARIO_SUFFIXES and not args.scenarios:
         args.scenarios, args.map = args.map, None
     if problem := _conflict(args):

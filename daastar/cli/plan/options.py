@@ -14,7 +14,7 @@ def add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "maps",
-        nargs="+",
+        nargs="*",
         type=Path,
         metavar="MAP",
         help="a picture (the light floor is free), a ROS map.yaml, a Moving AI .map, .3dmap, .scen or "
@@ -35,7 +35,7 @@ def add_options(parser: ArgumentParser) -> None:
     add("--pixels", action="store_true", help="on a site's picture, points are X Y in pixels")
 
     add = parser.add_argument
-    add("--radius", type=float, default=0.0, metavar="R", help="keep this far from every obstacle")
+    add("--radius", type=float, metavar="R", help="keep this far from every obstacle")
     add(
         "--keep-out",
         nargs="+",
