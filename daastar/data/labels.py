@@ -2,37 +2,30 @@
 
 import math
 from functools import lru_cache
-from typing import Any
 
-import cv2
 import numpy as np
 
 from daastar.data.arrays import mask_image
 from daastar.data.problems import Layout
 from daastar.data.starts import band_bits
-from daastar.data.walks import MOVES, follow
+from daastar.data.walks import MOVES
 from daastar.search.compiled import inlined, kernel, run_threaded
+from daastar.search.descent import descend
 from daastar.search.fields import cost_to_go_batch
-from daastar.search.paths import PAD
+from daastar.search.paths import PAD, pad_paths
+from daastar.search.regions import largest_region
 
-TIE = 1e-6  # Costs this close, relative to their size, differ by rounding alone.
-
-
-def largest_region(passable: np.ndarray) -> np.ndarray:
-    """The largest 4-connected set of free cells, as a mask."""
-    count, regions = cv2.connectedComponents(passable.astype(np.uint8), connectivity=4)
-    if count == 2:  # the walls, and one region
-        return regions != 0
-    return regions == np.bincount(regions[passable], minlength=1).argmax() if passable.any() else passable
+TIE = 1e-6  # Sums of float32 costs that differ by this share differ by rounding alone.
 
 
 def random_cell(mask: np.ndarray, rng: np.random.Generator) -> tuple[int, int]:
+    """Draw a (row, col) where the (H, W) mask is True."""
     cells = np.flatnonzero(mask)
     return divmod(int(cells[rng.integers(len(cells))]), mask.shape[1])
 
 
 def corner_goal(region: np.ndarray, rng: np.random.Generator) -> tuple[int, int]:
-    """A cell of the region, within a corner square of a quarter of the side if there is one."""
+    """Draw a cell of the region: if possible, from a corner square of a quarter of the side."""
     in_corners = region & _corners(region.shape)
     return random_cell(in_corners if in_corners.any() else region, rng)
 
@@ -46,15 +39,16 @@ def _corners(shape: tuple[int, ...]) -> np.ndarray:
 def policy_columns(
     passable: np.ndarray, layout: Layout, rng: np.random.Generator, regions: np.ndarray | None = None
 ) -> dict[str, np.ndarray]:
-    """The MPD recipe on (N, H, W) maps: a goal, a random best move at each cell, and the bands of starts.
+    """Label (N, H, W) masks as MPD does: a goal, a random best move at each cell, and the bands of starts.
 
     `regions` are the maps' largest, if they are known already.
     """
     largest = map(largest_region, passable) if regions is None else regions
     goal = np.array([corner_goal(region, rng) for region in largest])
     steps = moves_to_go(passable, goal, layout)
-    luck = rng.random(passable.shape, np.float32)
-    policy = _policy(steps, passable, luck, layout.neighbors, layout.corner_cutting, 1.0)
+    draws = rng.random(passable.shape, np.float32)
+    policy = np.zeros(steps.shape, np.uint8)
+    run_threaded(_draw_policy, len(steps), steps, layout.neighbors, layout.corner_cutting, draws, policy)
     return {"image": mask_image(passable), "goal": goal, "policy": policy, "bands": band_bits(steps)}
 
 
@@ -66,83 +60,77 @@ def moves_to_go(passable: np.ndarray, goal: np.ndarray, layout: Layout) -> np.nd
 def random_shortest(
     steps: np.ndarray, start: np.ndarray, layout: Layout, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For a walk that picks among the best moves at random: its chance of each cell, and one such path."""
+    """Follow a walk that picks among the best moves at random, on the (N, H, W) result of `moves_to_go`.
+
+    Returns:
+        The (N, H, W) probability that it visits each cell, and one such path for each map, padded.
+    """
     longest = int(steps[np.arange(len(steps)), *start.T].max())
     visits, paths = np.zeros(steps.shape, np.float32), np.full((len(steps), longest + 1, 2), PAD, np.int32)
-    luck = rng.random(paths.shape[:2])
-    _spread(steps, start, layout.neighbors, layout.corner_cutting, luck, visits, paths)
+    draws = rng.random(paths.shape[:2])
+    _spread(steps, start, layout.neighbors, layout.corner_cutting, draws, visits, paths)
     return visits, paths
 
 
 def shortest_paths(
     cost: np.ndarray, start: np.ndarray, goal: np.ndarray, *, unit_steps: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Padded paths and cost-to-go fields, with 8 moves and corners cut. A path is empty if there is none.
+    """Find the cheapest paths on (N, H, W) costs, in which 0 is a wall, with 8 moves that may cut corners.
 
-    A cost of 0 is a wall. Ties go to the first of `MOVES`.
+    Returns:
+        The padded paths, empty where there is none, and the cost-to-go fields. Ties go to the first of
+        `MOVES`.
     """
     to_go = cost_to_go_batch(cost, goal, neighbors=8, corner_cutting=True, unit_steps=unit_steps)
-    luck = np.zeros(cost.shape, np.float32)
-    policy = _policy(to_go, cost, luck, 8, True, 1.0 if unit_steps else math.sqrt(2))
-    solved = np.isfinite(to_go[np.arange(len(cost)), *start.T])
-    paths = follow(policy, np.where(solved[:, None], start, goal), goal)
-    paths[~solved] = -1
-    return paths, to_go
+    moves = np.pad(MOVES, [(0, 0), (1, 0)]), np.repeat([1.0, 1.0 if unit_steps else math.sqrt(2)], 4), True
+    free, paths = np.isfinite(to_go), []
+    for n, (source, target) in enumerate(zip(start.tolist(), goal.tolist(), strict=True)):
+        problem = (
+            free[n, None],
+            cost[n].astype(np.float32).ravel(),
+            to_go[n, None],
+            (0, *source),
+            (0, *target),
+        )
+        paths.append(descend(*problem, moves, free[n].size, TIE, False)[0][:, 1:])
+    return pad_paths(paths), to_go
 
 
 @inlined
 def _list_best(
-    to_go: np.ndarray,
-    cost: np.ndarray,
-    row: int,
-    col: int,
-    neighbors: int,
-    corner_cutting: bool,
-    diagonal: float,
-    best: np.ndarray,
+    steps: np.ndarray, row: int, col: int, neighbors: int, corner_cutting: bool, best: np.ndarray
 ) -> int:
-    """Put the moves that start a shortest path from one cell into `best`, and count them."""
-    ties, here = 0, to_go[row, col]
-    allowance = min(TIE * here, 0.01)
+    """Put the moves that lead one step nearer the goal into `best`, and count them."""
+    ties, here = 0, steps[row, col]
     for move in range(len(MOVES)):  # A constant count is unrolled.
         to_row, to_col = row + MOVES[move, 0], col + MOVES[move, 1]
-        if move >= neighbors or not (0 <= to_row < to_go.shape[0] and 0 <= to_col < to_go.shape[1]):
+        if move >= neighbors or not (0 <= to_row < steps.shape[0] and 0 <= to_col < steps.shape[1]):
             continue
-        if not corner_cutting and not (cost[to_row, col] and cost[row, to_col]):
+        if not corner_cutting and max(steps[to_row, col], steps[row, to_col]) == np.inf:
             continue
-        there = np.uint32(to_row), np.uint32(to_col)
-        total = to_go[there] + cost[there] * (diagonal if move >= 4 else 1.0)
         best[np.uint8(ties)] = move  # The next one overwrites it unless it counts, which saves a branch.
-        ties += total - here <= allowance
+        ties += steps[np.uint32(to_row), np.uint32(to_col)] < here
     return ties
 
 
-def _policy(to_go: np.ndarray, cost: np.ndarray, *settings: Any) -> np.ndarray:
-    policy = np.zeros(to_go.shape, np.uint8)
-    run_threaded(_best_moves, len(to_go), policy, to_go, cost.astype(np.float32), *settings)
-    return policy
-
-
 @kernel
-def _best_moves(
+def _draw_policy(
     first: int,
     stop: int,
-    policy: np.ndarray,
-    to_go: np.ndarray,
-    cost: np.ndarray,
-    luck: np.ndarray,
+    steps: np.ndarray,
     neighbors: int,
     corner_cutting: bool,
-    diagonal: float,
+    draws: np.ndarray,
+    policy: np.ndarray,
 ) -> None:
-    """At each cell a move that starts a shortest path; `luck`, in [0, 1), picks among equals."""
+    """Give each cell a move that starts a shortest path. `draws`, in [0, 1), pick among equals."""
     best = np.empty(8, np.uint8)
     for n in range(first, stop):
-        own, own_cost = to_go[n], cost[n]
+        own = steps[n]
         for row, col in np.ndindex(own.shape):
             if 0 < own[row, col] < np.inf:
-                ties = _list_best(own, own_cost, row, col, neighbors, corner_cutting, diagonal, best)
-                policy[n, row, col] = best[int(np.float64(luck[n, row, col]) * ties)]
+                ties = _list_best(own, row, col, neighbors, corner_cutting, best)
+                policy[n, row, col] = best[int(np.float64(draws[n, row, col]) * ties)]
 
 
 @kernel
@@ -151,22 +139,22 @@ def _spread(
     start: np.ndarray,
     neighbors: int,
     corner_cutting: bool,
-    luck: np.ndarray,
+    draws: np.ndarray,
     visits: np.ndarray,
     paths: np.ndarray,
 ) -> None:
-    """Pass each cell's chance on to its best neighbours, one distance after another. The path goes along."""
+    """Pass each cell's probability on to its best neighbours, breadth first, and draw one path on the way."""
     best, queue = np.empty(8, np.uint8), np.empty((steps[0].size, 2), np.int64)
     for n in range(len(steps)):
         own = steps[n]
-        reachable, queued = own < np.inf, np.zeros(own.shape, np.bool_)
+        queued = np.zeros(own.shape, np.bool_)
         queue[0], paths[n, 0], visits[n, start[n, 0], start[n, 1]] = start[n], start[n], 1
         head, tail, walked = 0, 1, 0
         while own[queue[head, 0], queue[head, 1]] > 0:
             row, col = queue[head, 0], queue[head, 1]
-            ties = _list_best(own, reachable, row, col, neighbors, corner_cutting, 1.0, best)
+            ties = _list_best(own, row, col, neighbors, corner_cutting, best)
             on_path = row == paths[n, walked, 0] and col == paths[n, walked, 1]
-            taken = int(luck[n, walked] * ties) if on_path else -1
+            taken = int(draws[n, walked] * ties) if on_path else -1
             for tie in range(ties):
                 to_row, to_col = row + MOVES[best[tie], 0], col + MOVES[best[tie], 1]
                 visits[n, to_row, to_col] += visits[n, row, col] / ties

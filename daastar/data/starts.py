@@ -44,6 +44,7 @@ def _quantile(counts: np.ndarray, total: int, quantile: float) -> float:
 
 @kernel
 def _mark_bands(steps: np.ndarray, bits: np.ndarray) -> None:
+    """Set the bits of each flat map, by a counting sort of its distances."""
     cells = steps.shape[1]
     for n in range(len(steps)):
         counts = np.zeros(cells + 1, np.int64)
@@ -108,6 +109,7 @@ def _count_bands(bits: np.ndarray) -> np.ndarray:
 
 @kernel
 def _nth_cells(bits: np.ndarray, band: np.ndarray, rank: np.ndarray) -> np.ndarray:
+    """The (row, col) of each map's cell number `rank[n]` in band `band[n]`, in row-major order."""
     cells = np.zeros((len(bits), 2), np.int64)
     for n in range(len(bits)):
         flat, left, shift, cell = bits[n].ravel(), rank[n], band[n], -1

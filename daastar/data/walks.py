@@ -56,7 +56,7 @@ def order_masks(masks: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.nd
 
 @kernel
 def _order(unused: np.ndarray, start: np.ndarray, goal: np.ndarray, paths: np.ndarray) -> None:
-    """Walk back from the goal by the first unused cell in `MASK_ORDER`, backtracking at a dead end."""
+    """Search depth first from the goal to the start, trying the unused cells in `MASK_ORDER`."""
     count, height, width = unused.shape
     trail = np.empty((paths.shape[1], 2), np.int64)
     for n in range(count):
@@ -78,7 +78,7 @@ def _order(unused: np.ndarray, start: np.ndarray, goal: np.ndarray, paths: np.nd
 
 
 def trace(waypoints: np.ndarray, neighbors: int) -> np.ndarray:
-    """(n, 2): lines of cells through integer waypoints. Loops are cut out, as a planner makes none."""
+    """Draw Bresenham's lines through (n, 2) integer waypoints, and cut out loops, as a planner makes none."""
     cells: dict[tuple[int, int], None] = {}
     row, col = waypoints[0].tolist()
     cells[row, col] = None

@@ -1,4 +1,4 @@
-"""DAA* on NumPy arrays: validation and buffers around the kernels. `layer` makes it differentiable."""
+"""DAA* on NumPy arrays: the checks and buffers around its kernels. `layer` makes it differentiable."""
 
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ MAX_CELLS = 8192 * 8192
 
 
 class Weights(NamedTuple):
-    """The defaults are Neural A*'s, and plain A*'s on a cost of 1."""
+    """The three weights of DAA*'s priority. The defaults are Neural A*'s, and plain A*'s on a cost of 1."""
 
     lam: float = 0.5  # of the cell's cost and the heuristic, against the cost so far
     kappa: float = 0.0  # of the angle term
@@ -23,10 +23,10 @@ class Weights(NamedTuple):
 
 
 class Log(NamedTuple):
-    """What the backward pass needs to know of a search."""
+    """The events of a batch of searches, which the backward pass replays."""
 
     events: np.ndarray  # (B, E) int32
-    spent: np.ndarray  # (B, E) float64
+    g_cost: np.ndarray  # (B, E) float64
     used: np.ndarray  # (B,) int64: how many events each search logged
 
     @staticmethod
@@ -42,18 +42,21 @@ class Cells(NamedTuple):
     counts: np.ndarray  # (B,) int64
 
     def masks(self, shape: tuple[int, ...], dtype: DTypeLike = bool) -> np.ndarray:
+        """The lists as (B, H, W) masks."""
         masks = np.zeros((len(self.flat), shape[0] * shape[1]), dtype)
         _mark(*self, masks)
         return masks.reshape(len(masks), *shape)
 
 
 class Explored(NamedTuple):
+    """The result of a batch of searches, as lists of cells."""
+
     closed: Cells  # first to last
     backtrack: Cells  # the path, from the goal back; empty where there is none
     shape: tuple[int, ...]
 
     def paths(self) -> np.ndarray:
-        """Padded, as in `Searched`."""
+        """The (B, L, 2) paths from start to goal, padded as in `Searched`."""
         paths = np.full((len(self.backtrack.flat), self.backtrack.counts.max(initial=0), 2), PAD, np.int32)
         _unwind(*self.backtrack, self.shape[1], paths)
         return paths
@@ -67,12 +70,19 @@ def step_limit(cells: int, max_steps: int | None) -> int:
 
 
 def log_capacity(cells: int, max_steps: int | None) -> int:
-    """A step closes one cell and offers to at most eight; no pair of neighbours sees two offers."""
+    """The most events that one search can log.
+
+    A step closes one cell and makes at most eight offers, and no pair of neighbours sees two offers.
+    """
     return min(9 * step_limit(cells, max_steps), 5 * cells) + 1
 
 
 def angular_search(*arguments: Any, **settings: Any) -> Searched:
-    """DAA* over a batch, without torch. The arguments are those of `explore`."""
+    """Run DAA* on a batch of NumPy arrays, without torch. The arguments are those of `explore`.
+
+    Returns:
+        The (B, L, 2) padded paths and the (B, H, W) masks of closed cells.
+    """
     return explore(*arguments, **settings).searched()
 
 
@@ -91,9 +101,24 @@ def explore(
     log: Log | None = None,
     threads: int | None = None,
 ) -> Explored:
-    """The search itself, with the arguments of `daastar.angular_astar`.
+    """Run DAA* (Xu 2025) on a batch, and list the cells that it closes and those of its paths.
 
-    It is recorded in `log` if one is given, with `log_capacity` events for each problem.
+    Args:
+        cost: (B, H, W), at least 0; inf is a wall.
+        start: (B, 2) integers, as (row, col).
+        goal: The same.
+        passable: (B, H, W), True where free. By default every cell is.
+        weights: `lam`, `kappa` and `alpha`.
+        neighbors: 4 or 8.
+        corner_cutting: Whether a diagonal move may pass a blocked cell beside it.
+        max_steps: The most cells to close before giving up.
+        candidates: Above 1, each step draws among that many best cells.
+        seed: Of those draws.
+        log: Receives the events, for `angular_gradient`. It needs `log_capacity` of them for each problem.
+        threads: By default as many as Numba may use.
+
+    Raises:
+        InputError: If a shape or a setting is wrong, a cost is NaN or negative, or an end is not a free cell.
     """
     cost = np.asarray(cost)
     cost = plain(cost, np.float64 if cost.dtype == np.float64 else np.float32)
@@ -124,7 +149,7 @@ def explore(
 def angular_gradient(
     upstream: np.ndarray, cost: np.ndarray, goal: np.ndarray, weights: Weights, log: Log, threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The gradients of the costs and of the three weights, given that of the history."""
+    """Replay `log`, to turn the (B, H, W) gradient of the history into those of the costs and weights."""
     grad_cost, grad_weights = np.zeros(cost.shape, cost.dtype), np.zeros((len(cost), 3))
     maps = (_flat(plain(array, cost.dtype)) for array in (upstream, cost))
     arguments = (
@@ -143,6 +168,7 @@ def angular_gradient(
 def check_settings(
     weights: Weights, neighbors: int, max_steps: int | None = None, candidates: int = 1
 ) -> None:
+    """Raise `InputError` for a setting that is out of its range."""
     if not (0 <= weights.lam <= 1 and 0 <= weights.alpha <= 1 and 0 <= weights.kappa < np.inf):
         raise InputError(
             f"lam and alpha must lie in [0, 1] and kappa must be finite and at least 0; got {weights}"

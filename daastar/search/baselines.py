@@ -1,4 +1,4 @@
-"""The classical rows of a table, and TransPath's focal search, over batches of 2D problems."""
+"""The classical planners of a table, and TransPath's focal search, over batches of 2D problems."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,29 +6,21 @@ from typing import Any
 import numpy as np
 
 from daastar.errors import InputError
-from daastar.search.best_first import Method, best_first
+from daastar.search.best_first import Variant, best_first
 from daastar.search.compiled import inlined, kernel, run_threaded
 from daastar.search.fields import compute_fields
-from daastar.search.frontier import NONE
+from daastar.search.focal import focal
 from daastar.search.grid import flat_points, plain, read_grid
-from daastar.search.lattice import (
-    FLOAT_STEPS,
-    UNIT_STEPS,
-    Lattice,
-    free_moves,
-    grid_distance,
-    locate,
-    make_lattice,
-)
+from daastar.search.lattice import FLOAT_STEPS, UNIT_STEPS, Lattice, locate, make_lattice
 from daastar.search.lines import draw_lines
 from daastar.search.paths import PAD, Searched, join_paths
 from daastar.search.workspace import Workspace, ancestry, forget, make_workspace
 
 BASELINES = {
-    "astar": Method(euclidean=True),
-    "weighted-astar": Method(greed=2.0, euclidean=True),
-    "theta-star": Method(euclidean=True, any_angle=True),
-    "dijkstra": Method(greed=0.0, euclidean=True),
+    "astar": Variant(euclidean=True),
+    "weighted-astar": Variant(heuristic_weight=2.0, euclidean=True),
+    "theta-star": Variant(euclidean=True, any_angle=True),
+    "dijkstra": Variant(heuristic_weight=0.0, euclidean=True),
 }
 
 
@@ -41,12 +33,27 @@ def search_baseline(
     neighbors: int,
     corner_cutting: bool,
 ) -> Searched:
-    """Run one of `BASELINES` on (N, H, W) maps, with steps of 1 and √2 and a Euclidean heuristic."""
+    """Run a classical planner on a batch, with steps of 1 and √2 and a Euclidean heuristic.
+
+    Args:
+        name: "astar", "weighted-astar" (with a weight of 2), "theta-star" or "dijkstra".
+        passable: (N, H, W), True where free.
+        start: (N, 2) cells, as (row, col).
+        goal: The same.
+        neighbors: 4 or 8.
+        corner_cutting: Whether a diagonal move may pass a blocked cell beside it.
+
+    Returns:
+        The paths and the closed cells. Theta*'s lines are drawn as cells.
+
+    Raises:
+        InputError: If the name is unknown, or an end is blocked or off its map.
+    """
     if name not in BASELINES:
         raise InputError(f"no baseline is named {name!r}: choose from {', '.join(BASELINES)}")
     lattice = make_lattice(passable.shape[1:], neighbors, corner_cutting, FLOAT_STEPS)
-    method = BASELINES[name]._replace(lines_cut_corners=lattice.corner_cutting)
-    return _search_batch(_baseline_batch, lattice, passable, start, goal, method)
+    variant = BASELINES[name]._replace(lines_cut_corners=lattice.corner_cutting)
+    return _search_batch(_baseline_batch, lattice, passable, start, goal, variant)
 
 
 def focal_search(
@@ -59,7 +66,23 @@ def focal_search(
     corner_cutting: bool,
     bound: float = 100.0,
 ) -> Searched:
-    """TransPath's search: close the likeliest open cell whose g + h is at most `bound` times the least."""
+    """Run TransPath's focal search (Kirilenko et al. 2023) on a batch.
+
+    Args:
+        probability: (N, H, W): how likely each cell is to lie on the path.
+        passable: (N, H, W), True where free.
+        start: (N, 2) cells, as (row, col).
+        goal: The same.
+        neighbors: 4 or 8.
+        corner_cutting: Whether a diagonal move may pass a blocked cell beside it.
+        bound: Only open cells whose g + h is at most this many times the least may be closed.
+
+    Returns:
+        The paths and the closed cells.
+
+    Raises:
+        InputError: If `bound` is below 1, a probability is NaN, or an end is blocked or off its map.
+    """
     if not bound >= 1:
         raise InputError(f"bound must be at least 1, not {bound}")
     if probability.shape != passable.shape or np.isnan(probability).any():
@@ -72,7 +95,11 @@ def focal_search(
 def optimal_costs(
     true_cost: np.ndarray, start: np.ndarray, goal: np.ndarray, *, neighbors: int, corner_cutting: bool
 ) -> np.ndarray:
-    """(N,): the least sum of cell costs over a path, with both ends and no diagonal factor; else inf."""
+    """Compute the (N,) least costs of paths on (N, H, W) true costs, as the game datasets count them.
+
+    A path costs the sum over its cells, with both ends and no factor for a diagonal. With no path the cost is
+    inf.
+    """
     costs = true_cost.astype(np.float64)
     costs[costs == 0] = 1e-200  # a true cost of 0 is a free ride, not a wall
     grids = read_grid(costs, batched=True)
@@ -99,7 +126,7 @@ def _search_batch(
     flat = len(free), lattice.height * lattice.width
     parts = {}
 
-    def search_share(first: int, stop: int) -> None:
+    def search_chunk(first: int, stop: int, free: np.ndarray) -> None:
         parts[first] = batch_kernel(
             first,
             stop,
@@ -111,7 +138,7 @@ def _search_batch(
             *settings,
         )
 
-    run_threaded(search_share, len(free))
+    run_threaded(search_chunk, len(free), free)
     return Searched(join_paths([parts[first] for first in sorted(parts)]), closed)
 
 
@@ -125,7 +152,7 @@ def _record(
     paths: np.ndarray,
     problem: int,
 ) -> np.ndarray:
-    """Note a finished search in `closed` and in `paths`, which is replaced if it is too short."""
+    """Write a finished search to `closed` and `paths`. Returns `paths`, or a longer copy if need be."""
     cells = draw_lines(lattice, ancestry(work, goal))
     if len(cells) > paths.shape[1]:
         shorter, paths = paths, np.full((len(paths), len(cells), 2), PAD, np.int32)
@@ -150,12 +177,12 @@ def _baseline_batch(
     goal: np.ndarray,
     closed: np.ndarray,
     work: Workspace,
-    method: Method,
+    variant: Variant,
 ) -> np.ndarray:
     paths = np.full((stop - first, 1, 2), PAD, np.int32)
     uniform = np.empty(0, np.float32)
     for n in range(first, stop):
-        count = best_first(lattice, free[n], uniform, 1.0, method, start[n], goal[n], work)
+        count = best_first(lattice, free[n], uniform, 1.0, variant, start[n], goal[n], work)
         paths = _record(lattice, work, count, goal[n], closed[n], paths, n - first)
     return paths
 
@@ -175,56 +202,6 @@ def _focal_batch(
 ) -> np.ndarray:
     paths = np.full((stop - first, 1, 2), PAD, np.int32)
     for n in range(first, stop):
-        count = _focal(lattice, free[n], probability[n], bound, start[n], goal[n], work)
+        count = focal(lattice, free[n], probability[n], bound, start[n], goal[n], work)
         paths = _record(lattice, work, count, goal[n], closed[n], paths, n - first)
     return paths
-
-
-@inlined
-def _focal(
-    lattice: Lattice,
-    free: np.ndarray,
-    probability: np.ndarray,
-    bound: float,
-    start: int,
-    goal: int,
-    work: Workspace,
-) -> int:
-    """Each step reads the whole open list: it is short, and the choice has two criteria."""
-    spent, parent, closed, _ = work
-    _, goal_row, goal_col = locate(lattice, goal)
-    opened, estimate = np.empty(len(free), np.int64), np.empty(len(free))
-    spent[start], parent[start], opened[0], estimate[start] = 0.0, NONE, start, 0.0
-    waiting, count = 1, 0
-    while waiting:
-        limit, best = np.inf, NONE
-        for i in range(waiting):
-            limit = min(limit, estimate[opened[i]])
-        for i in range(waiting):
-            cell, rival = opened[i], opened[max(best, 0)]
-            likelier = (probability[cell], -cell) > (probability[rival], -rival)
-            if estimate[cell] / bound <= limit and (best == NONE or likelier):
-                best = i
-        waiting -= 1
-        cell, opened[best] = opened[best], opened[waiting]
-        here = spent[cell]
-        spent[cell], closed[count] = -here, cell
-        count += 1
-        if cell == goal:
-            break
-        _, row, col = locate(lattice, cell)
-        around = free_moves(lattice, free, cell, 0, row, col)
-        for move in lattice.moves:
-            neighbor, offer = cell + move.offset, here + move.length
-            if around & move.needs == move.needs and offer < spent[neighbor]:
-                if spent[neighbor] == np.inf:
-                    opened[waiting] = neighbor
-                    waiting += 1
-                spent[neighbor], parent[neighbor] = offer, cell
-                ahead = grid_distance(
-                    lattice.diagonal, 0, goal_row - row - move.row, goal_col - col - move.col
-                )
-                estimate[neighbor] = offer + ahead
-    for i in range(waiting):
-        spent[opened[i]] = np.inf
-    return count

@@ -1,11 +1,15 @@
-"""A*, weighted A*, Dijkstra and Theta* in 2D and 3D: one kernel that closes cells strictly by priority."""
+"""Best-first search, the general kernel: any costs, in 2D and 3D, with cells closed strictly by priority.
+
+A `Variant` makes it A* (Hart, Nilsson and Raphael 1968), weighted A* (Pohl 1970), Dijkstra's algorithm (1959)
+or Theta* (Nash, Daniel, Koenig and Felner 2007). The open list is a ring of buckets over the priority (Dial
+1969), each a pairing heap. With a few entries to a bucket, a push or a pop takes constant time.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from daastar.search.compiled import inlined, kernel
-from daastar.search.frontier import ENTRY, NONE, cell_of, pop, push
 from daastar.search.integers import trailing_zeros, widen
 from daastar.search.lattice import (
     LONGEST_MOVE,
@@ -15,15 +19,19 @@ from daastar.search.lattice import (
     locate,
     straight_distance,
 )
-from daastar.search.lines import in_sight, line_length
+from daastar.search.lines import line_length
+from daastar.search.pairing_heap import ENTRY, NONE, cell_of, pop, push
+from daastar.search.sight import cells_in_sight
 from daastar.search.workspace import Workspace, forget, is_closed
 
 
-class Method(NamedTuple):
-    greed: float = 1.0  # the heuristic's factor; 0 for Dijkstra
+class Variant(NamedTuple):
+    """Which best-first search to run. The priority is g + `heuristic_weight` * h."""
+
+    heuristic_weight: float = 1.0  # 0 for Dijkstra
     euclidean: bool = False  # the heuristic is the straight line, not the shortest path over free cells
     any_angle: bool = False  # Theta*: a cell takes its grandparent as parent if that is in sight
-    lines_cut_corners: bool = False
+    lines_cut_corners: bool = False  # as in `cells_in_sight`
 
 
 @kernel
@@ -31,21 +39,31 @@ def best_first(
     lattice: Lattice,
     free: np.ndarray,
     cost: np.ndarray,
-    dearest: float,
-    method: Method,
+    max_cost: float,
+    variant: Variant,
     start: int,
     goal: int,
     work: Workspace,
 ) -> int:
-    """Search until `goal` is closed. Returns the number of closed cells, which `work.visited` lists in order.
+    """Search until `goal` is closed. Ties go to the cell nearer the goal, then to the lowest index.
 
-    Ties go to the cell nearer the goal, then to the lowest index. `cost` may be empty, for costs of 1, and
-    `dearest` is its greatest over the free cells. With `goal=NONE` every reachable cell is closed, and
-    `spent` is the cost of going from there to `start`.
+    Args:
+        lattice: The grid's size and moves.
+        free: Flat, True where free.
+        cost: The flat costs of entering each cell, or an empty array for costs of 1.
+        max_cost: The greatest cost of a free cell.
+        variant: Which search to run.
+        start: A flat index.
+        goal: The same, or `NONE` to close every reachable cell. `g_cost` is then the cost of going to
+            `start`.
+        work: A workspace that has been reset. It receives the costs and the parents.
+
+    Returns:
+        The number of closed cells, which `work.visited` lists in order.
     """
     count, room = NONE, 2048
     while count == NONE:
-        count = _search(lattice, free, cost, dearest, method, start, goal, work, room)
+        count = _search(lattice, free, cost, max_cost, variant, start, goal, work, room)
         room *= 8
     return count
 
@@ -60,25 +78,25 @@ def _search(
     lattice: Lattice,
     free: np.ndarray,
     cost: np.ndarray,
-    dearest: float,
-    method: Method,
+    max_cost: float,
+    variant: Variant,
     start: int,
     goal: int,
     work: Workspace,
     room: int,
 ) -> int:
-    """Gives NONE if the open list outgrows `room`: to let it grow would slow every step."""
-    spent, parent, closed, _ = work
-    moves = lattice.moves
+    """Search with `room` entries, or return NONE if they run out. A growing list would be slower."""
+    g_cost, parent, closed, _ = work
+    moves, volume = lattice.moves, free.reshape(lattice.depth, lattice.height, lattice.width)
     goal_z, goal_row, goal_col = locate(lattice, max(goal, 0))
     entries, heaps = np.empty(room, ENTRY), np.full(room // 8, NONE, np.int32)
     ring = len(heaps) - 1
     # One move raises the priority by less than this, so the ring never laps itself.
-    per_bucket = (ring - 1) / (LONGEST_MOVE * (dearest + method.greed))
+    per_bucket = (ring - 1) / (LONGEST_MOVE * (max_cost + variant.heuristic_weight))
     z, row, col = locate(lattice, start)
     dz, drow, dcol = goal_z - z, goal_row - row, goal_col - col
-    least = method.greed * _heuristic(method.euclidean, lattice.diagonal, dz, drow, dcol)
-    spent[start], parent[start] = 0.0, NONE
+    least = variant.heuristic_weight * _heuristic(variant.euclidean, lattice.diagonal, dz, drow, dcol)
+    g_cost[start], parent[start] = 0.0, NONE
     heaps[0] = push(entries, NONE, 0, least, 0.0, start)
     bucket, waiting, used, spare, count = 0, 1, 1, NONE, 0
 
@@ -89,10 +107,10 @@ def _search(
         heaps[bucket & ring] = pop(entries, entry)
         entries[entry].sibling, spare, waiting = spare, entry, waiting - 1
         cell = cell_of(entries, entry)
-        here = spent[cell]
+        here = g_cost[cell]
         if is_closed(here):
             continue
-        spent[cell], closed[count] = -here, cell
+        g_cost[cell], closed[count] = -here, cell
         count += 1
         if cell == goal or used + len(moves) > room:
             break
@@ -106,30 +124,33 @@ def _search(
             if around & move.needs != move.needs:
                 continue
             offer = here + move.length * (cost[cell if goal == NONE else neighbor] if len(cost) else 1.0)
-            if method.any_angle and cell != start:
-                direct = line_length(lattice, parent[cell], neighbor) - spent[parent[cell]]
-                if direct < spent[neighbor] and in_sight(
-                    lattice, free, widen(parent[cell]), neighbor, method.lines_cut_corners
+            if variant.any_angle and cell != start:
+                direct = line_length(lattice, parent[cell], neighbor) - g_cost[parent[cell]]
+                if direct < g_cost[neighbor] and cells_in_sight(
+                    volume,
+                    locate(lattice, widen(parent[cell])),
+                    (z + move.z, row + move.row, col + move.col),
+                    variant.lines_cut_corners,
                 ):
                     offer, via = direct, parent[cell]
-            if offer >= spent[neighbor]:
+            if offer >= g_cost[neighbor]:
                 continue
-            spent[neighbor], parent[neighbor] = offer, via
+            g_cost[neighbor], parent[neighbor] = offer, via
             dz, drow, dcol = goal_z - z - move.z, goal_row - row - move.row, goal_col - col - move.col
-            distance = _heuristic(method.euclidean, lattice.diagonal, dz, drow, dcol)
-            priority = offer + method.greed * distance
+            h_cost = _heuristic(variant.euclidean, lattice.diagonal, dz, drow, dcol)
+            priority = offer + variant.heuristic_weight * h_cost
             if spare == NONE:
                 entry, used = used, used + 1
             else:
                 entry, spare = spare, widen(entries[spare].sibling)
             slot = max(int((priority - least) * per_bucket), bucket) & ring
-            heaps[slot] = push(entries, widen(heaps[slot]), entry, priority, distance, neighbor)
+            heaps[slot] = push(entries, widen(heaps[slot]), entry, priority, h_cost, neighbor)
             waiting += 1
 
     for entry in range(used):
         cell = cell_of(entries, entry)
-        if not is_closed(spent[cell]):
-            spent[cell] = np.inf
+        if not is_closed(g_cost[cell]):
+            g_cost[cell] = np.inf
     if used + len(moves) > room:
         forget(work, count)
         return NONE

@@ -7,8 +7,8 @@ lines and words surround the map, and end every scan.
 import numpy as np
 
 from daastar.search.compiled import inlined, kernel
-from daastar.search.frontier import NONE
 from daastar.search.integers import count_bits, leading_zeros, trailing_zeros, widen
+from daastar.search.pairing_heap import NONE
 
 
 @kernel

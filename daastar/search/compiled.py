@@ -1,46 +1,43 @@
-"""How kernels are compiled, cached on disk and spread over threads."""
+"""Decorators that compile kernels with Numba, and functions that spread them over threads."""
 
-import hashlib
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.dispatcher import Dispatcher
-from numba.core.registry import CPUDispatcher
-from numba.core.runtime import rtsys
-from numba.core.types import unliteral
+import numpy as np
+from numba.core import event
 
 from daastar.memory import collector_paused
+from daastar.search.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CHUNKS_PER_THREAD = 2  # Searches differ in length, but each chunk makes a thread wait for the GIL.
+CHUNK_VALUES = 2**21  # A kernel cannot be interrupted, and searches this many cells in well under a second.
 
 
 def kernel(function: Function, **options: Any) -> Function:
-    """Compile on first use, without the GIL, and keep the result on disk."""
-    options |= {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher: Any = _Kernel(function, targetoptions=options)
+    """Compile `function` on first use, to run without the GIL, and keep the machine code on disk."""
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     with suppress(RuntimeError):  # No folder is writable: compile afresh in each process.
-        dispatcher._cache = _CalleeAwareCache(function)
+        dispatcher._cache = KernelCache(function, dispatcher.targetoptions)
     return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:
-    """For the small helpers of a hot loop: a real call would count references to every array passed."""
+    """Compile a small helper into its callers. A real call would count references to every array passed."""
     return kernel(function, inline="always")
 
 
 def borrowing(function: Function) -> Function:
-    """For a helper that makes no array, and has too many branches for Numba to drop its reference counts."""
+    """Compile a helper without reference counts, if it is too large to inline. It may make no array."""
     return kernel(function, _nrt=False)
 
 
@@ -49,36 +46,51 @@ def run_threaded(
 ) -> None:
     """Cover `range(count)` with calls of `batch_kernel(first, stop, *args)`, on several threads.
 
-    Numba's own `prange` kills forked workers and changes torch's thread count.
+    Ctrl-C takes effect between calls. The largest array in `args` tells how much work an item is, and so how
+    many items a call may take. Numba's own `prange` kills forked workers and changes torch's thread count.
     """
-    threads = min(threads or numba.config.NUMBA_NUM_THREADS, count)  # type: ignore[attr-defined]
-    if threads <= 1:
+    threads = _thread_count(threads, count)
+    values = max([arg.size for arg in args if isinstance(arg, np.ndarray)], default=0)
+    chunks = max(threads * CHUNKS_PER_THREAD if threads > 1 else 1, -(-values // CHUNK_VALUES))
+    if chunks == 1:
         return batch_kernel(0, count, *args)
-    size = -(-count // (threads * CHUNKS_PER_THREAD))
-    firsts = iter(range(0, count, size))
-
-    def work() -> None:
-        for first in firsts:
-            batch_kernel(first, min(first + size, count), *args)
-
-    others = [_pool(os.getpid()).submit(work) for _ in range(threads - 1)]
-    work()
-    for other in others:
-        if not other.cancel():
-            other.result()
+    size = -(-count // chunks)
+    firsts = range(0, count, size)
+    map_threaded(lambda first: batch_kernel(first, min(first + size, count), *args), firsts, threads)
 
 
 def map_threaded(
     function: Callable[[Item], Result], items: Sequence[Item], threads: int | None = None
 ) -> list[Result]:
-    """For a function that spends its time without the GIL."""
+    """Apply `function`, which should spend its time without the GIL, to each item, on several threads.
+
+    After Ctrl-C or an error no further item is begun. Of several errors, the earliest item's is raised.
+    """
     results: list[Any] = [None] * len(items)
+    errors: dict[int, Exception] = {}
+    waiting = iter(range(len(items)))
 
-    def map_share(first: int, stop: int) -> None:
-        results[first:stop] = map(function, items[first:stop])
+    def work() -> None:
+        try:
+            for n in waiting:
+                results[n] = function(items[n])
+        except Exception as error:
+            errors[n] = error
+        finally:
+            deque(waiting, maxlen=0)  # Leave nothing for the other threads to begin.
 
-    run_threaded(map_share, len(items), threads=threads)
+    others = [_pool(os.getpid()).submit(work) for _ in range(_thread_count(threads, len(items)) - 1)]
+    work()
+    for other in others:
+        if not other.cancel():
+            other.result()
+    if errors:
+        raise errors[min(errors)]
     return results
+
+
+def _thread_count(wanted: int | None, items: int) -> int:
+    return min(wanted or numba.config.NUMBA_NUM_THREADS, items)  # type: ignore[attr-defined]
 
 
 @cache
@@ -87,37 +99,19 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="daastar")
 
 
-class _Kernel(CPUDispatcher):
-    """Numba's dispatcher, with less to wait for on a first call."""
+class _PauseCollector(event.Listener):
+    """Keeps the garbage collector from scanning the compiler's objects, which all live on."""
 
-    def compile(self, sig: Any) -> Any:
-        with collector_paused():
-            return super().compile(sig)
+    def __init__(self) -> None:
+        self._pauses: list[ExitStack] = []  # A kernel's callees are compiled in the middle of it.
 
-    def get_call_template(self, args: Any, kws: Any) -> Any:
-        """A constant argument would get the callee compiled once more, for that value."""
-        return super().get_call_template(tuple(map(unliteral, args)), kws)
+    def on_start(self, compilation: event.Event) -> None:
+        self._pauses.append(pause := ExitStack())
+        if compilation.data["dispatcher"].__module__.startswith("daastar."):
+            pause.enter_context(collector_paused())
 
-
-class _CalleeAwareCache(FunctionCache):
-    """Numba watches a kernel's own file only. This also watches the files whose kernels it imports."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """Numba would first import and index all of its compiler, where loading needs only the runtime."""
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
-
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        sources = sorted(_source_files(self._py_func, set()))
-        digest = hashlib.sha256(b"".join(Path(source).read_bytes() for source in sources)).hexdigest()
-        return (*super()._index_key(sig, codegen), digest)
+    def on_end(self, compilation: event.Event) -> None:
+        self._pauses.pop().close()
 
 
-def _source_files(function: Any, seen: set[str]) -> set[str]:
-    if function.__code__.co_filename not in seen:
-        seen.add(function.__code__.co_filename)
-        for value in list(function.__globals__.values()):
-            if isinstance(value, Dispatcher):
-                _source_files(value.py_func, seen)
-    return seen
+event.register("numba:compile", _PauseCollector())

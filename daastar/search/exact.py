@@ -11,17 +11,17 @@ from numpy.typing import ArrayLike
 
 from daastar.errors import InputError
 from daastar.search import waypoints
-from daastar.search.best_first import Method, best_first
+from daastar.search.best_first import Variant, best_first
 from daastar.search.bitmap import pack
 from daastar.search.clearance import room_for
 from daastar.search.compiled import map_threaded
+from daastar.search.delta_stepping import bucket_width, delta_stepping_path
 from daastar.search.fields import compute_fields
 from daastar.search.grid import check_point, plain, read_grid, size_text
-from daastar.search.jump import jump_search, pack_and_search
+from daastar.search.jump_points import jump_point_search, pack_and_search
 from daastar.search.lattice import make_lattice
 from daastar.search.lines import draw_lines
 from daastar.search.plan import Plan
-from daastar.search.wavefront import band_width, wavefront_path
 from daastar.search.workspace import Workspace, make_workspace, take_path
 
 Point = Sequence[int] | np.ndarray
@@ -120,7 +120,7 @@ class PreparedMap:
         self._grid = checked
         self.free = free = checked.free  # True where the robot's centre may be
         self._lattice = make_lattice(free.shape, neighbors, corner_cutting)
-        self._band, self._bitmap = band_width(checked), None
+        self._bucket_width, self._bitmap = bucket_width(checked), None
         if free.ndim == 2 and checked.cost is None:
             rows, columns, corners = pack(free)
             if free.size <= SMALL_CELLS or corners < CORNERS_PER_CELL * free.size:
@@ -139,7 +139,7 @@ class PreparedMap:
                 start, goal, float(min(bound, MAX_BOUND)), bool(any_angle), trace
             )
         lattice = self._lattice
-        cells, length, closed = jump_search(
+        cells, length, closed = jump_point_search(
             *self._bitmap, start[0], start[1], goal[0], goal[1], lattice.diagonal, lattice.corner_cutting
         )
         return Plan(length < math.inf, cells, length * self._grid.unit, closed)
@@ -191,24 +191,24 @@ class PreparedMap:
         lattice, cost, source, target = self._lattice, grid.flat_cost, self._flat(start), self._flat(goal)
         idle = idle_workspaces if free.size <= SHARED_WORKSPACE_CELLS else self._workspaces
         work = take_workspace(idle, free.size)
-        if self._band is None or bound > 1 or any_angle or trace:
-            method = Method(bound * grid.cheapest, any_angle, any_angle)
-            expanded = best_first(lattice, free.ravel(), cost, grid.dearest, method, source, target, work)
-            cells, spent = take_path(lattice, cost, target, work, expanded, free.ndim)
+        if self._bucket_width is None or bound > 1 or any_angle or trace:
+            variant = Variant(bound * grid.min_cost, any_angle, any_angle)
+            expanded = best_first(lattice, free.ravel(), cost, grid.max_cost, variant, source, target, work)
+            cells, total = take_path(lattice, cost, target, work, expanded, free.ndim)
         else:
-            cells, spent, expanded = wavefront_path(
+            cells, total, expanded = delta_stepping_path(
                 tuple(lattice),
                 free.ravel(),
                 cost,
-                grid.dearest,
-                grid.cheapest,
-                self._band,
+                grid.max_cost,
+                grid.min_cost,
+                self._bucket_width,
                 source,
                 target,
                 tuple(work),
                 free.ndim,
             )
-        plan = Plan(spent < math.inf, cells, spent * grid.unit, expanded)
+        plan = Plan(total < math.inf, cells, total * grid.unit, expanded)
         if trace:
             plan.closed = self._coordinates(work.visited[:expanded])
         idle.append(work)
@@ -228,7 +228,7 @@ def take_workspace(idle: list[Workspace], cells: int) -> Workspace:
         work = idle.pop()
     except IndexError:
         return make_workspace(cells)
-    return work if len(work.spent) >= cells else make_workspace(cells)
+    return work if len(work.g_cost) >= cells else make_workspace(cells)
 
 
 def _plan_each(plan: Callable[..., Plan], threads: int | None, **columns: Any) -> list[Plan]:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from daastar.search.best_first import Method, best_first
+from daastar.search.best_first import Variant, best_first
 from daastar.search.compiled import run_threaded
-from daastar.search.frontier import NONE
+from daastar.search.delta_stepping import bucket_width, delta_stepping
 from daastar.search.grid import Grid, flat_points, read_grid
 from daastar.search.lattice import EXACT_STEPS, UNIT_STEPS, Lattice, make_lattice
-from daastar.search.wavefront import band_width, wavefront
+from daastar.search.pairing_heap import NONE
 from daastar.search.workspace import Workspace, make_lists
 
 
@@ -19,9 +19,21 @@ def cost_to_go_batch(
     corner_cutting: bool,
     unit_steps: bool = False,
 ) -> np.ndarray:
-    """(N, H, W) float64 fields for N grids and goals; inf where the goal cannot be reached.
+    """Compute the least cost from every cell to the goal, on each of N maps.
 
-    A move costs its length times the entered cell's cost. With `unit_steps` every move has length 1.
+    Args:
+        cost_or_passable: (N, H, W) or (N, Z, H, W) masks or costs, as `find_path` takes them. A move costs
+            its length times the entered cell's cost.
+        goal: (N, 2) or (N, 3) cells.
+        neighbors: 4 or 8 in 2D, 6 or 26 in 3D, or None for all.
+        corner_cutting: Whether a diagonal move may pass a blocked cell beside it.
+        unit_steps: Whether a diagonal move has length 1 too.
+
+    Returns:
+        float64 fields of the maps' shape, with inf where the goal cannot be reached.
+
+    Raises:
+        InputError: If a cost is NaN or negative, or a goal is blocked or off its map.
     """
     if not len(cost_or_passable):
         return np.empty(cost_or_passable.shape)
@@ -32,20 +44,20 @@ def cost_to_go_batch(
 
 
 def compute_fields(grids: Grid, lattice: Lattice, goals: list[int]) -> np.ndarray:
-    """One field for each flat index in `goals`, on as many maps in `grids`."""
-    count, band = len(goals), band_width(grids)
+    """Compute one field for each flat index in `goals`, on as many maps in `grids`. Nothing is checked."""
+    count, delta = len(goals), bucket_width(grids)
     fields = np.full(grids.free.shape, np.inf)
-    free, cost, spent = (array.reshape(count, -1) for array in (grids.free, grids.flat_cost, fields))
+    free, cost, g_cost = (array.reshape(count, -1) for array in (grids.free, grids.flat_cost, fields))
 
-    def fill(first: int, stop: int) -> None:
+    def fill(first: int, stop: int, g_cost: np.ndarray) -> None:
         scratch = make_lists(free.shape[1])
         for n in range(first, stop):
-            problem, work = (lattice, free[n], cost[n], grids.dearest), Workspace(spent[n], *scratch)
-            if band is None:
-                best_first(*problem, Method(greed=0.0), goals[n], NONE, work)
-                np.abs(spent[n], out=spent[n])
+            problem, work = (lattice, free[n], cost[n], grids.max_cost), Workspace(g_cost[n], *scratch)
+            if delta is None:
+                best_first(*problem, Variant(heuristic_weight=0.0), goals[n], NONE, work)
+                np.abs(g_cost[n], out=g_cost[n])
             else:
-                wavefront(*problem, 0.0, band, goals[n], NONE, work)
+                delta_stepping(*problem, 0.0, delta, goals[n], NONE, work)
 
-    run_threaded(fill, count)
+    run_threaded(fill, count, g_cost)
     return fields if grids.unit == 1 else np.multiply(fields, grids.unit, out=fields)

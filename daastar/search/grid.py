@@ -22,8 +22,8 @@ NO_COSTS = np.empty(0, np.float32)
 class Grid(NamedTuple):
     free: np.ndarray  # bool
     cost: np.ndarray | None = None  # float32 or float64, meaningful where free; None if they are all alike
-    cheapest: float = 1.0  # over the free cells
-    dearest: float = 1.0
+    min_cost: float = 1.0  # over the free cells
+    max_cost: float = 1.0
     unit: float = 1.0  # of all these: a uniform grid is searched as a mask, and the result scaled
 
     @property
@@ -64,13 +64,13 @@ def read_grid(grid: ArrayLike, batched: bool = False, copy: bool = False) -> Gri
     if not _survey(cost.ravel().view(bits), free.ravel(), extremes.view(bits)):
         cell = _first(~(cost >= 0))
         raise InputError(f"the cost of cell {cell} is {values[cell]}, but {WHAT_IS_FREE}")
-    cheapest, dearest, greatest = extremes.tolist()
-    if dearest == 0 or cheapest == greatest == 255:
+    min_cost, max_cost, greatest = extremes.tolist()
+    if max_cost == 0 or min_cost == greatest == 255:
         return Grid(free)
-    if not 1 / MAX_COST < dearest < MAX_COST:
-        cell = _first(cost == dearest)
-        raise InputError(f"the cost of cell {cell} is {dearest}, too extreme to add up: use inf for a wall")
-    return Grid(free, cost, cheapest, dearest) if cheapest < dearest else Grid(free, unit=dearest)
+    if not 1 / MAX_COST < max_cost < MAX_COST:
+        cell = _first(cost == max_cost)
+        raise InputError(f"the cost of cell {cell} is {max_cost}, too extreme to add up: use inf for a wall")
+    return Grid(free, cost, min_cost, max_cost) if min_cost < max_cost else Grid(free, unit=max_cost)
 
 
 @kernel
@@ -82,13 +82,16 @@ def _survey(bits: np.ndarray, free: np.ndarray, extremes: np.ndarray) -> bool:
     """
     integer = bits.dtype.type
     inf, zero, minus_zero = extremes[0], integer(0), integer(np.iinfo(bits.dtype).min)
-    cheapest, dearest, least, greatest = inf, zero, zero, zero
+    min_cost, max_cost, least, greatest = inf, zero, zero, zero
     for i in range(len(bits)):
         value = zero if bits[i] == minus_zero else bits[i]
         free[i] = is_free = (value > zero) & (value < inf)
-        cheapest, dearest = min(cheapest, value if is_free else inf), max(dearest, value if is_free else zero)
+        min_cost, max_cost = (
+            min(min_cost, value if is_free else inf),
+            max(max_cost, value if is_free else zero),
+        )
         least, greatest = min(least, value), max(greatest, value)
-    extremes[0], extremes[1], extremes[2] = cheapest, dearest, greatest
+    extremes[0], extremes[1], extremes[2] = min_cost, max_cost, greatest
     return least >= 0 and greatest <= inf
 
 

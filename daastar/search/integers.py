@@ -4,25 +4,29 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
-from numba.cpython.unsafe import numbers
+from numba import boolean
 from numba.extending import intrinsic
 
 from daastar.search.compiled import inlined
 
 widen = cast(Callable[[Any], int], np.int64)  # `int` would keep a narrow type narrow
-leading_zeros = cast(Callable[[int], int], numbers.leading_zeros)
-trailing_zeros = cast(Callable[[int], int], numbers.trailing_zeros)
 
 
 @inlined
 def divide(number: int, divisor: int) -> int:
-    """Quicker than `//`, which allows for negative and 64-bit numbers."""
+    """Divide numbers below 2**32. It is quicker than `//`, which allows for negative and 64-bit ones."""
     return widen(np.uint32(number) // np.uint32(divisor))
 
 
-@intrinsic
-def _count_bits(_: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
+def _instruction(name: str, *flags: bool) -> Callable[[int], int]:
+    """One of LLVM's instructions on the bits of a word, for kernels to call."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return getattr(builder, name)(*arguments, *(context.get_constant(boolean, flag) for flag in flags))
+
+    return intrinsic(lambda _, word: (word(word), generate))
 
 
-count_bits = cast(Callable[[int], int], _count_bits)
+count_bits = _instruction("ctpop")
+leading_zeros = _instruction("ctlz", False)  # False: a word of 0 has a defined result
+trailing_zeros = _instruction("cttz", False)

@@ -26,7 +26,7 @@ MOVE = np.dtype(
 
 
 class Lattice(NamedTuple):
-    """A set of moves is a bit mask: bit k stands for `moves[k]`."""
+    """A grid's size and its moves. A set of moves is a bit mask, in which bit k stands for `moves[k]`."""
 
     depth: int
     height: int
@@ -44,7 +44,17 @@ def make_lattice(
     corner_cutting: bool,
     lengths: tuple[float, ...] = EXACT_STEPS,
 ) -> Lattice:
-    """`neighbors=None` means all of them."""
+    """List the moves of a grid of this shape.
+
+    Args:
+        shape: (H, W) or (Z, H, W).
+        neighbors: 4 or 8 in 2D, 6 or 26 in 3D, or None for all.
+        corner_cutting: Whether a diagonal move may pass a blocked cell beside it.
+        lengths: Of a move along one, two and three axes.
+
+    Raises:
+        InputError: If `neighbors` does not suit the shape.
+    """
     straight, every = NEIGHBOR_COUNTS[len(shape)]
     if neighbors not in (None, straight, every):
         raise InputError(f"neighbors must be {straight} or {every} on a {len(shape)}D map, not {neighbors!r}")
@@ -68,6 +78,7 @@ def make_lattice(
 
 @inlined
 def locate(lattice: Lattice, cell: int) -> tuple[int, int, int]:
+    """The (z, row, col) of a flat index."""
     line = divide(cell, lattice.width)
     z = divide(line, lattice.height) if lattice.depth > 1 else 0
     return z, line - z * lattice.height, cell - line * lattice.width
@@ -94,7 +105,7 @@ def free_moves(lattice: Lattice, free: np.ndarray, cell: int, z: int, row: int, 
 
 @inlined
 def grid_distance(diagonal: bool, dz: int, drow: int, dcol: int) -> float:
-    """The length of the shortest path over free cells."""
+    """The length of the shortest path if no cell is blocked: the octile or the Manhattan distance."""
     dz, drow, dcol = abs(dz), abs(drow), abs(dcol)
     total = dz + drow + dcol
     if not diagonal:

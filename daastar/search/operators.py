@@ -11,7 +11,7 @@ from daastar.search.angular import Log, Weights, angular_gradient, explore, log_
 
 
 def differentiable_search(*arguments: Any) -> tuple[Tensor, ...]:
-    """The history, the path and whether each problem is solved, from the arguments of `_forward`."""
+    """Run `_forward` under autograd, and return the history, the path and whether each problem is solved."""
     # The compiler needs registered operators. Without it they would cost more than a small batch's search.
     return (search_operator if torch.compiler.is_compiling() else _Search.apply)(*arguments)[:3]
 
@@ -54,10 +54,10 @@ def _backward(
     weights: Tensor,
     goal: Tensor,
     events: Tensor,
-    spent: Tensor,
+    g_cost: Tensor,
     count: Tensor,
 ) -> tuple[Tensor, Tensor]:
-    log = Log(events.numpy(), spent.numpy(force=True), count.numpy())
+    log = Log(events.numpy(), g_cost.numpy(force=True), count.numpy())
     arrays = upstream.numpy(force=True), cost.numpy(force=True), goal.numpy()
     grads = angular_gradient(*arrays, Weights(*weights.tolist()), log, torch.get_num_threads())
     return torch.from_numpy(grads[0]), torch.from_numpy(grads[1])

@@ -9,7 +9,7 @@ PAD = -1
 
 
 class Searched(NamedTuple):
-    """What any planner, classical or learned, gives for a batch of 2D problems."""
+    """The result of any planner, classical or learned, for a batch of 2D problems."""
 
     paths: np.ndarray  # (N, L, 2); all padding where there is no path
     closed: np.ndarray  # (N, H, W) bool: the cells that the search closed

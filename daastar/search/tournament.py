@@ -1,7 +1,8 @@
-"""DAA*'s open list: a tree whose leaves are the open cells' keys, and whose every node is the least below it.
+"""A tournament tree (Knuth, "The Art of Computer Programming", volume 3): the open list of DAA*.
 
-Node 1 is the root, and nodes `leaves` to `2 * leaves` are the leaves. Each operation walks the whole height
-of the tree, so unlike a heap's it has no branch for the processor to guess, and leaves no stale key behind.
+Its leaves are the open cells' keys, and every node is the least key below it. Node 1 is the root, and nodes
+`leaves` to `2 * leaves` are the leaves. Each operation walks the whole height of the tree, so unlike a heap's
+it has no branch for the processor to guess, and leaves no stale key behind.
 """
 
 import numpy as np
@@ -23,6 +24,7 @@ def lower(tree: np.ndarray, leaf: int, key: int) -> None:
 
 @inlined
 def vacate(tree: np.ndarray, leaf: int) -> None:
+    """Take a leaf's key out of the tree."""
     node, least = np.uint64(leaf), EMPTY
     while node > _ROOT:
         tree[node], least = least, min(least, tree[node ^ _ROOT])
@@ -32,8 +34,11 @@ def vacate(tree: np.ndarray, leaf: int) -> None:
 
 @kernel
 def grow(tree: np.ndarray, leaves: int, to: int, vacant: np.ndarray, vacancies: int) -> int:
-    """Widen a tree of `leaves` leaves, and list the new ones in `vacant`, counted from the first leaf.
-    Returns how many it then lists."""
+    """Widen a tree from `leaves` leaves to `to`.
+
+    The new leaves, counted from the first leaf, join the `vacancies` that `vacant` lists. Returns their new
+    number.
+    """
     for place in range(to):
         tree[to + place] = tree[leaves + place] if place < leaves else EMPTY
     for node in range(to - 1, 0, -1):

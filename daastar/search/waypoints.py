@@ -63,7 +63,7 @@ def smooth(grid: Grid, waypoints: np.ndarray) -> np.ndarray:
         t = np.linspace(0, 1, math.ceil(lengths[i, 0] * POINTS_PER_CELL) + 1)[:, None]
         line = points[i] + t * leg
         bend = 3 * t * (1 - t) * ((1 - t) * (handles[i] - leg / 3) - t * (handles[i + 1] - leg / 3))
-        allowed = min(_dearest_touched(grid, line), grid.dearest)
+        allowed = min(_dearest_touched(grid, line), grid.max_cost)
         tries = (line + share * bend for share in BENDS)
         curves.append(next((curve for curve in tries if _dearest_touched(grid, curve) <= allowed), line)[1:])
     return np.concatenate(curves)
@@ -80,4 +80,4 @@ def _dearest_touched(grid: Grid, points: np.ndarray) -> float:
     touched = tuple(np.minimum(low + shifts[:, None], high).T)
     if not grid.free[touched].all():
         return np.inf
-    return float(grid.cost[touched].max()) if grid.cost is not None else grid.dearest
+    return float(grid.cost[touched].max()) if grid.cost is not None else grid.max_cost

@@ -6,21 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from daastar.search.compiled import inlined, kernel
-from daastar.search.frontier import NONE
 from daastar.search.lattice import Lattice, locate
 from daastar.search.lines import line_length
+from daastar.search.pairing_heap import NONE
 
 
 class Workspace(NamedTuple):
-    """A search touches only the cells that it reaches, and `forget` only those, so neither takes longer
-    on a larger map."""
+    """A search's arrays over the cells. They are reused, so a search takes no longer on a larger map."""
 
-    spent: (
-        np.ndarray
-    )  # the cost from the start: inf until a cell is reached, negated if it is closed for good
+    g_cost: np.ndarray  # from the start: inf until a cell is reached, and negated once it is closed
     parent: np.ndarray
-    visited: np.ndarray  # lists the cells whose `spent` a search has left finite
-    pending: np.ndarray  # for `wavefront`: whether a reached cell waits to be expanded
+    visited: np.ndarray  # lists the cells whose `g_cost` a search has left finite
+    pending: np.ndarray  # for `delta_stepping`: whether a reached cell waits to be expanded
 
 
 def make_workspace(cells: int) -> Workspace:
@@ -28,26 +25,26 @@ def make_workspace(cells: int) -> Workspace:
 
 
 def make_lists(cells: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """All of a workspace but `spent`. `visited` needs room for one write past its end."""
+    """Allocate all of a workspace but `g_cost`. `visited` needs room for one write past its end."""
     return np.empty(cells, np.int32), np.empty(cells + 1, np.int32), np.empty(cells, bool)
 
 
 @inlined
-def is_closed(spent: float) -> bool:
-    return math.copysign(1.0, spent) < 0
+def is_closed(g_cost: float) -> bool:
+    return math.copysign(1.0, g_cost) < 0
 
 
 @inlined
 def forget(work: Workspace, visited: int) -> None:
-    """Make the workspace ready for the next search."""
+    """Reset the `visited` cells that a search has reached, so that the next one can begin."""
     for i in range(visited):
-        work.spent[np.uint32(work.visited[i])] = np.inf
+        work.g_cost[np.uint32(work.visited[i])] = np.inf
 
 
 @kernel
 def ancestry(work: Workspace, goal: int) -> np.ndarray:
     """The chain of parents from the start to `goal`; empty if the search found no path."""
-    count, cell = 0, NONE if work.spent[goal] == np.inf else goal
+    count, cell = 0, NONE if work.g_cost[goal] == np.inf else goal
     while cell != NONE:
         count, cell = count + 1, work.parent[cell]
     chain = np.empty(count, np.int64)
@@ -60,7 +57,7 @@ def ancestry(work: Workspace, goal: int) -> np.ndarray:
 def take_path(
     lattice: Lattice, cost: np.ndarray, goal: int, work: Workspace, visited: int, ndim: int
 ) -> tuple[np.ndarray, float]:
-    """The ancestry of `goal` as (n, ndim) coordinates, and its cost. The search is then forgotten."""
+    """Read the path to `goal` as (n, ndim) coordinates, with its cost, and reset the workspace."""
     chain = ancestry(work, goal)
     forget(work, visited)
     points, total = np.empty((len(chain), ndim), np.int64), 0.0 if len(chain) else np.inf

@@ -6,18 +6,20 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from daastar.search.compiled import kernel
+from daastar.search import descent
+from daastar.search.delta_stepping import delta_stepping
 from daastar.search.exact import SHARED_WORKSPACE_CELLS, Point, idle_workspaces, take_workspace
 from daastar.search.fields import compute_fields
 from daastar.search.grid import NO_COSTS, Grid
 from daastar.search.lattice import Lattice, make_lattice
 from daastar.search.plan import Plan
-from daastar.search.wavefront import wavefront
 from daastar.search.workspace import forget
 from daastar.world.voxels import check_voxel, read_occupancy
 
 LEVEL, VERTICAL = 0.5, 2.0  # the energy of one move; sums of these are exact
 AXES = np.array([VERTICAL, LEVEL, LEVEL])
+OFFSETS = np.array([(0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1), (1, 0, 0), (-1, 0, 0)])
+MOVES = OFFSETS, np.abs(OFFSETS) @ AXES, False
 FIRST_SLACK = 32.0
 
 
@@ -25,7 +27,7 @@ def cost_to_go(occupancy: ArrayLike, goal: Point) -> np.ndarray:
     """(Z, H, W) float64: the least energy from each voxel to `goal`; inf where there is no route."""
     blocked = read_occupancy(occupancy)
     target = _flat(check_voxel("goal", goal, blocked), blocked)
-    return compute_fields(Grid(~blocked, dearest=VERTICAL), _lattice(blocked.shape), [target])
+    return compute_fields(Grid(~blocked, max_cost=VERTICAL), _lattice(blocked.shape), [target])
 
 
 def route(occupancy: ArrayLike, start: Point, goal: Point) -> Plan:
@@ -51,12 +53,12 @@ def route(occupancy: ArrayLike, start: Point, goal: Point) -> Plan:
 def _route(blocked: np.ndarray, start: tuple[int, ...], goal: tuple[int, ...]) -> Plan:
     idle = idle_workspaces if blocked.size <= SHARED_WORKSPACE_CELLS else []
     work = take_workspace(idle, blocked.size)
-    # Searched from the goal, `spent` is as much of the cost to go as the descent needs.
+    # Searched from the goal, `g_cost` is as much of the cost to go as the descent needs.
     grid = _lattice(blocked.shape), ~blocked.ravel(), NO_COSTS, VERTICAL
-    visited, expanded = wavefront(*grid, LEVEL, LEVEL, _flat(goal, blocked), _flat(start, blocked), work)
-    field = work.spent[: blocked.size].reshape(blocked.shape)
-    spent = float(field[start])
-    plan = Plan(spent < math.inf, _descend(field, start, goal), spent, expanded)
+    visited, expanded = delta_stepping(*grid, LEVEL, LEVEL, _flat(goal, blocked), _flat(start, blocked), work)
+    field = work.g_cost[: blocked.size].reshape(blocked.shape)
+    energy = float(field[start])
+    plan = Plan(energy < math.inf, _descend(field, start, goal), energy, expanded)
     forget(work, visited)
     idle.append(work)
     return plan
@@ -88,24 +90,6 @@ def _flat(voxel: tuple[int, ...], blocked: np.ndarray) -> int:
     return (voxel[0] * blocked.shape[1] + voxel[1]) * blocked.shape[2] + voxel[2]
 
 
-@kernel
 def _descend(field: np.ndarray, start: tuple[int, ...], goal: tuple[int, ...]) -> np.ndarray:
-    z, row, col = start
-    left = field[z, row, col]
-    cells, count = np.empty((int(left / LEVEL) + 1 if 0 <= left < np.inf else 0, 3), np.int64), 0
-    depth, height, width = field.shape
-    while count < len(cells):
-        cells[count, 0], cells[count, 1], cells[count, 2] = z, row, col
-        count += 1
-        nearest, best = np.inf, (z, row, col)
-        for dz, drow, dcol in ((0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1), (1, 0, 0), (-1, 0, 0)):
-            to = z + dz, row + drow, col + dcol
-            inside = 0 <= to[0] < depth and 0 <= to[1] < height and 0 <= to[2] < width
-            if inside and field[to] + (VERTICAL if dz else LEVEL) == field[z, row, col]:
-                gap = (to[0] - goal[0]) ** 2 + (to[1] - goal[1]) ** 2 + (to[2] - goal[2]) ** 2
-                if gap < nearest:
-                    nearest, best = gap, to
-        if nearest == np.inf:
-            break
-        z, row, col = best
-    return cells[:count]
+    free = np.broadcast_to(True, field.shape)  # The field is inf in the obstacles.
+    return descent.descend(free, NO_COSTS, field, start, goal, MOVES, field.size, 0.0, True)[0]

@@ -9,7 +9,7 @@ from daastar import InputError, PreparedMap, find_path, find_paths
 from daastar.maps.files import load_map
 from daastar.maps.movingai import read_scenarios
 from daastar.search.bitmap import pack
-from daastar.search.jump import jump_search
+from daastar.search.jump_points import jump_point_search
 from tests.search.dijkstra import costs_to_go, random_cell, random_mask, walk
 
 RULES_2D = [(8, False), (8, True), (4, False), (4, True)]
@@ -53,7 +53,7 @@ def test_jump_search_is_exact_across_word_borders_and_in_noise(neighbors, corner
         field = PreparedMap(free, neighbors, corner_cutting).cost_to_go(goal)
         for _ in range(4):
             start = random_cell(rng, free)
-            cells, length, _ = jump_search(rows, columns, *start, *goal, neighbors == 8, corner_cutting)
+            cells, length, _ = jump_point_search(rows, columns, *start, *goal, neighbors == 8, corner_cutting)
             assert length == pytest.approx(field[start])
             if len(cells):
                 assert walk(free, cells, start, goal, neighbors, corner_cutting) == pytest.approx(length)

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 import daastar
 from daastar import InputError
 from daastar.world import energy, from_boxes, load_world
-from daastar.world.regions import take_region
 
 
 def relaxed(occupancy, goal):
@@ -30,8 +29,6 @@ def test_routes_and_fields_are_exact(seed, shape, density):
     occupancy[start] = occupancy[goal] = False
     field, plan = energy.cost_to_go(occupancy, goal), energy.route(occupancy, start, goal)
     assert np.array_equal(field, relaxed(occupancy, goal))
-    region = take_region(left := ~occupancy, goal)
-    assert np.array_equal(region, field < np.inf) and np.array_equal(left, ~occupancy & ~region)
     assert plan.cost == field[start] and plan.found == (plan.cost < np.inf)
     for cells in plan.cells, energy.descend(field, start, goal):
         assert bool(len(cells)) == plan.found

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daastar.rl.geometry import Point, between, point
 from daastar.rl.routes.lattice import LENGTHS, MOVES
 from daastar.rl.routes.space import SLACK, along, corners_of, gap_within, leg_gap, norm, to_box
 from daastar.rl.routes.timing import leg_seconds
 from daastar.search.compiled import inlined, kernel
+from daastar.search.sight import Point, between, point
 
 TALLIES = "success", "collisions", "length"
 SUCCESS, COLLISIONS, LENGTH = range(3)

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from daastar.errors import InputError
-from daastar.rl.envs.scenes import REGION_TRIES, TEST_WORLDS, RouteSettings
-from daastar.rl.geometry import Point, point
+from daastar.rl.envs.scenes import TEST_WORLDS, RouteSettings
 from daastar.rl.routes.lattice import MAX_NODES, Nodes
 from daastar.rl.routes.space import SLACK, Space, gap_within, is_safe
 from daastar.rl.routes.timing import leg_seconds
 from daastar.search.grid import size_text
+from daastar.search.sight import Point, point
 from daastar.settings import check_range
 from daastar.world.boxes import to_boxes
 
@@ -191,16 +191,11 @@ class Site:
         return field < math.inf, field[first]
 
     def _main_region(self) -> np.ndarray:
-        left, largest, rng = self.nodes.exits != 0, np.zeros(1, bool), np.random.default_rng(0)
-        if not left.any():
+        if not self.nodes.exits.any():
             raise InputError(
                 f"the scene has no room for a step of {self.settings.step:g} m at the safe distance"
             )
-        for _ in range(REGION_TRIES):
-            if left.sum() > largest.sum():
-                region = self.nodes.cost_to_go(rng.choice(np.flatnonzero(left))) < math.inf
-                left, largest = left & ~region, max(largest, region, key=np.count_nonzero)
-        return largest
+        return self.nodes.main_region()
 
 
 @dataclass(frozen=True)

@@ -7,19 +7,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from daastar.csv_files import write_csv
 from daastar.errors import InputError
 from daastar.rl.envs import fire_dynamics as dynamics
 from daastar.rl.envs.fire_dynamics import NO_MOVE, SUCCESS, TALLIES, Fleet, Rules
 from daastar.rl.envs.fire_scenes import DRAW_TRIES, FireScenes, Site
 from daastar.rl.envs.mission import Lessons, Mission
 from daastar.rl.envs.simulation import MAX_STEPS, TOLERANCE, check_parts
-from daastar.rl.geometry import Point, point
 from daastar.rl.routes.baselines import rrt, yardstick
 from daastar.rl.routes.lattice import LENGTHS, MOVES
 from daastar.rl.routes.smoothing import corners, pulled_taut
 from daastar.rl.routes.space import clearance
 from daastar.rl.routes.timing import arrival_times, trajectory
-from daastar.rl.tables import write_csv
+from daastar.search.sight import Point, point
 from daastar.settings import check_range
 from daastar.world import World, from_boxes
 
@@ -214,8 +214,11 @@ class Firefighting(Mission):
                 folder / f"{name}.csv",
                 ["seconds", *AXES],
                 np.column_stack([arrival_times(route, *pace), route]),
+                digits=10,
             )
-        write_csv(folder / "trajectory.csv", ["seconds", *AXES], trajectory(smoothed, *pace, INTERVAL))
+        write_csv(
+            folder / "trajectory.csv", ["seconds", *AXES], trajectory(smoothed, *pace, INTERVAL), digits=10
+        )
         world, (*routes, goal) = self._in_voxels(uav, flown, smoothed, self.fleet.goal[uav])
         draw_flight(
             world.occupancy, world.cell_size, routes, goal.tolist(), folder / "flight.png", with_plan=True

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from daastar.csv_files import write_csv
 from daastar.errors import InputError
 from daastar.maps.harvest import (
     BUILDING,
@@ -34,10 +35,8 @@ from daastar.rl.envs.harvest_dynamics import (
 from daastar.rl.envs.mission import Lessons, Mission
 from daastar.rl.envs.scenes import TEST_WORLDS, WorldSettings
 from daastar.rl.envs.simulation import MAX_STEPS, check_parts
-from daastar.rl.routes.flood import flood
-from daastar.rl.tables import write_csv
+from daastar.search.bellman_ford import bellman_ford
 from daastar.search.grid import check_point, size_text
-from daastar.search.lattice import make_lattice
 from daastar.settings import check_range
 
 MAX_DEVICES = 256
@@ -51,7 +50,7 @@ class Atlas:
     def __init__(self, maps: list[np.ndarray]) -> None:
         self.layers = layers = np.array(maps)
         count, _, height, width = layers.shape
-        self.shape, self.unbuilt = (height, width), ~layers[:, BUILDING].reshape(count, -1)
+        self.shape, self.unbuilt = (height, width), ~layers[:, BUILDING, None]
         self.sums = np.pad(layers, [(0, 0), (0, 0), (1, 0), (1, 0)]).cumsum(2).cumsum(3).astype(np.int32)
         self.sites = [np.argwhere(device_sites(one)) for one in layers]
         self.starts = [np.argwhere(one[LANDING]) for one in layers]
@@ -63,7 +62,7 @@ class Atlas:
         )
         self.home = np.where(layers[:, LANDING], 0, np.inf)
         for exits, home in zip(self.exits, self.home, strict=True):
-            flood(exits, MOVES[:HOVER] @ (width, 1), np.ones(HOVER), home.reshape(-1))
+            bellman_ford(exits, MOVES[:HOVER] @ (width, 1), np.ones(HOVER), home.reshape(-1))
 
 
 @dataclass(frozen=True)
@@ -210,7 +209,6 @@ class DataHarvest(Mission):
             atlas.layers,
             atlas.unbuilt,
             atlas.home,
-            make_lattice(atlas.shape, None, True),
             world=np.zeros(count, np.int64),
             cell=np.zeros((count, 2), np.int64),
             time_left=np.zeros(count, np.int64),
@@ -293,7 +291,7 @@ class DataHarvest(Mission):
 
         log = self.log[uav, : self.steps[uav] + 1]
         rows = np.column_stack([log[:, :2], (log[:, :2] + 0.5) * self.settings.cell_size, log[:, 2] + 1])
-        write_csv(folder / "route.csv", ["row", "col", "row_m", "col_m", "device"], rows)
+        write_csv(folder / "route.csv", ["row", "col", "row_m", "col_m", "device"], rows, digits=10)
         save_picture(self._picture(uav), folder / "flight.png")
 
     def _picture(self, uav: int) -> Any:

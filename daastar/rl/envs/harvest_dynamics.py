@@ -7,8 +7,7 @@ import numpy as np
 
 from daastar.maps.harvest import LANDING, NO_FLY
 from daastar.search.compiled import inlined, kernel
-from daastar.search.lattice import Lattice
-from daastar.search.lines import in_sight
+from daastar.search.sight import cells_in_sight
 
 MOVES = np.array([(-1, 0), (0, 1), (1, 0), (0, -1), (0, 0), (0, 0)])  # north, east, south, west, hover, land
 HOVER, LAND = 4, 5
@@ -32,9 +31,8 @@ class Fleet(NamedTuple):
     """The first three have a row for each map, and the others for each UAV."""
 
     layers: np.ndarray  # (maps, 3, H, W)
-    unbuilt: np.ndarray  # (maps, H * W)
+    unbuilt: np.ndarray  # (maps, 1, H, W): True where no building blocks the radio
     home: np.ndarray  # (maps, H, W): the moves to the nearest landing cell
-    lattice: Lattice  # of the maps, for lines of sight
     world: np.ndarray
     cell: np.ndarray
     time_left: np.ndarray
@@ -47,9 +45,8 @@ class Fleet(NamedTuple):
 @inlined
 def sees(fleet: Fleet, uav: Index, device: Index, row: int, col: int) -> bool:
     """Whether no building lies on the line from the device to this cell, or in this cell."""
-    width, place = fleet.home.shape[2], fleet.devices[uav, device]
-    source = place[0] * width + place[1]
-    return in_sight(fleet.lattice, fleet.unbuilt[fleet.world[uav]], source, row * width + col, True)
+    source = 0, fleet.devices[uav, device, 0], fleet.devices[uav, device, 1]
+    return cells_in_sight(fleet.unbuilt[fleet.world[uav]], source, (0, row, col), True)
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 
 from daastar.errors import InputError
 from daastar.rl.envs.harvest_dynamics import LAND, MOVES, Fleet, Radio, serve, usual_rate
-from daastar.rl.routes.flood import flood
+from daastar.search.bellman_ford import bellman_ford
 from daastar.search.compiled import kernel
 from daastar.search.integers import trailing_zeros
 
@@ -57,7 +57,7 @@ def prepare(
     jumps, lengths = MOVES[:4, 0] * width + MOVES[:4, 1], np.ones(4)
     flyable = np.full(reach.shape[1], np.inf)
     flyable[fleet.cell[uav, 0] * width + fleet.cell[uav, 1]] = 0
-    flood(exits[world], jumps, lengths, flyable)
+    bellman_ford(exits[world], jumps, lengths, flyable)
     live, posts = np.flatnonzero(fleet.data[uav]), np.zeros(len(reach), np.int64)
     for device in live:
         own, best = fleet.devices[uav, device, 0] * width + fleet.devices[uav, device, 1], -1.0
@@ -68,7 +68,7 @@ def prepare(
         tours.pace[uav, device] = max(best * radio.slots, 1e-12)
         reach[device] = np.inf
         reach[device, posts[device]] = 0
-        flood(exits[world], jumps, lengths, reach[device])
+        bellman_ford(exits[world], jumps, lengths, reach[device])
     for members in range(1, 2 << live[-1] if len(live) else 0):
         for first in live:
             others = members ^ 1 << first

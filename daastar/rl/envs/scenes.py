@@ -13,10 +13,10 @@ import numpy as np
 from daastar.errors import InputError
 from daastar.rl.envs.simulation import EnvSettings
 from daastar.search.grid import MAX_CELLS, size_text
+from daastar.search.regions import largest_region
 from daastar.settings import check_range
 from daastar.world import World, check_voxel, city, cruise_altitude, energy, forest, load_world
 from daastar.world.generators import CITY_SHAPE, FOREST_SHAPE, check_shape
-from daastar.world.regions import take_region
 
 GENERATORS: dict[str, tuple[Callable[..., World], tuple[int, ...]]] = {  # each with its default shape
     "city": (city, CITY_SHAPE),
@@ -24,7 +24,6 @@ GENERATORS: dict[str, tuple[Callable[..., World], tuple[int, ...]]] = {  # each 
 }
 SPLITS = "train", "validation", "test"
 READING = "window", "layers", "layer_height", "cell_size", "height_scale"  # the options of `load_world`
-REGION_TRIES = 8
 TEST_WORLDS = 100  # A mission's evaluation generates no more, so that it starts quickly.
 
 
@@ -42,7 +41,7 @@ class Airspace:
     def draw_cell(self, world: int, highest: int | None, rng: np.random.Generator) -> tuple[int, ...]:
         """Any voxel of the world's main body of air, up to layer `highest`, with equal chance."""
         if world not in self._regions:
-            region = self._main_region(world)
+            region = largest_region(self.maps[world])
             self._regions[world] = region, _running_counts(region)
         region, counts = self._regions[world]
         total = counts[-1 if highest is None else min((highest + 1) * self.shape[1], len(counts)) - 1]
@@ -52,21 +51,6 @@ class Airspace:
         z, row = divmod(int(counts.searchsorted(rng.integers(total), "right")), self.shape[1])
         cols = region[z, row].nonzero()[0]
         return z, row, int(cols[rng.integers(len(cols))])
-
-    def _main_region(self, world: int) -> np.ndarray:
-        """The largest of the connected regions around a few free voxels."""
-        left, largest = self.maps[world].copy(), np.zeros(self.shape, bool)
-        rng = np.random.default_rng(0)
-        for _ in range(REGION_TRIES):
-            if np.count_nonzero(left) <= np.count_nonzero(largest):
-                break
-            counts = _running_counts(left)
-            rank = rng.integers(counts[-1])
-            line = int(counts.searchsorted(rank, "right"))
-            z, row = divmod(line, self.shape[1])
-            seed = z, row, int(left[z, row].nonzero()[0][rank - counts[line]])
-            largest = max(largest, take_region(left, seed), key=np.count_nonzero)
-        return largest
 
 
 def _running_counts(marked: np.ndarray) -> np.ndarray:

@@ -11,15 +11,16 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from gymnasium import spaces
 
+from daastar.csv_files import write_csv
 from daastar.errors import InputError
 from daastar.rl.envs import urban_senses as senses
 from daastar.rl.envs.scenes import SceneSettings
 from daastar.rl.envs.simulation import MAX_STEPS, TOLERANCE, Simulation, check_parts
 from daastar.rl.envs.urban_dynamics import REWARDS, TALLIES, Fleet, Rotor, Rules, advance, steered
 from daastar.rl.envs.urban_routes import b_spline, taut
-from daastar.rl.guidance.fields import Moves, descend, exact_field
+from daastar.rl.guidance.fields import Moves, exact_field
 from daastar.rl.guidance.guide import Guide, Steering
-from daastar.rl.tables import write_csv
+from daastar.search.descent import TIE, descend
 from daastar.search.grid import NO_COSTS, Grid
 from daastar.settings import check_range
 from daastar.world import check_beta, energy
@@ -313,5 +314,5 @@ class UrbanFlight(Urban):
         """Of the best route on 8 level and 2 vertical moves, pulled taut."""
         moves = Moves(10, energy.LEVEL, energy.VERTICAL)
         field = exact_field(Grid(free.copy()), goal, moves)
-        cells, _ = descend(free, NO_COSTS, field, start, goal, moves.table, free.size)
+        cells, _ = descend(free, NO_COSTS, field, start, goal, moves.table, free.size, TIE, True)
         return taut(free, cells, energy.LEVEL, energy.VERTICAL)[1]

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daastar.rl.geometry import Cell, Point, between, cell_at, effort, first_hit, is_free, point
+from daastar.rl.geometry import cell_at, effort
 from daastar.search.compiled import inlined, kernel
+from daastar.search.sight import POINT, Cell, Point, between, first_hit, is_free, point
 from daastar.world.energy import LEVEL, VERTICAL
 
 REWARDS = "traditional", "cumulative-2d", "cumulative-3d", "cumulative-printed"
@@ -114,7 +115,7 @@ def advance(
             continue
         free, goal = fleet.free[fleet.world[uav]], point(fleet.goal[uav])
         here, move = position_of(fleet, uav, 1), point(moves[uav])
-        collided, hit = first_hit(free, here, move, 0.0)
+        collided, hit = first_hit(free, here, move, POINT)
         there = here if collided else (here[0] + move[0], here[1] + move[1], here[2] + move[2])
         cell = hit if collided else cell_at(there)
         arrived[uav] = not collided and _distance(between(there, goal), False) <= rules.arrival

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from daastar.rl.envs.urban_dynamics import Fleet, position_of
-from daastar.rl.geometry import Cell, Point, between, cell_at, is_free, point
+from daastar.rl.geometry import cell_at
 from daastar.search.compiled import kernel
+from daastar.search.sight import Cell, Point, between, is_free, point
 
 # Forward, backward, right, left, up and down, as (z, row, col)
 MOVES = np.array([(0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1), (1, 0, 0), (-1, 0, 0)], float)

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from daastar.errors import InputError
-from daastar.rl.geometry import Cell, is_free
-from daastar.search.compiled import borrowing, inlined, kernel
+from daastar.search.compiled import kernel
+from daastar.search.descent import MoveTable, can_move, cost_via
 from daastar.search.fields import compute_fields
 from daastar.search.grid import Grid, read_grid
 from daastar.search.lattice import Lattice, make_lattice
+from daastar.search.sight import Cell
 from daastar.world import slice_image
 
-TIE = 1e-9  # costs that differ by this share are equal
 LEAST_LEARNED_COST = 0.02  # or a track of zeros would have no direction
 
 
@@ -39,7 +39,7 @@ class Moves:
         return lattice._replace(moves=moves)
 
     @cached_property
-    def table(self) -> tuple[np.ndarray, np.ndarray, bool]:
+    def table(self) -> MoveTable:
         """As kernels take them: offsets, costs, and whether corners may be cut."""
         moves = self.lattice((3, 3, 3)).moves
         moves = moves[moves["length"] < np.inf]
@@ -49,9 +49,9 @@ class Moves:
 
 def exact_field(grid: Grid, goal: Cell, moves: Moves) -> np.ndarray:
     shape = grid.free.shape
-    dearest = grid.dearest * max(moves.level, moves.vertical)  # It must bound a move's cost.
+    max_cost = grid.max_cost * max(moves.level, moves.vertical)  # It must bound a move's cost.
     return compute_fields(
-        grid._replace(dearest=dearest), moves.lattice(shape), [int(np.ravel_multi_index(goal, shape))]
+        grid._replace(max_cost=max_cost), moves.lattice(shape), [int(np.ravel_multi_index(goal, shape))]
     )
 
 
@@ -77,72 +77,25 @@ def learned_field(planner: Any, grid: Grid, start: Cell, goal: Cell, moves: Move
     return field
 
 
-@inlined
-def can_move(free: np.ndarray, cell: Cell, move: np.ndarray, corner_cutting: bool) -> bool:
-    z, row, col = cell
-    dz, drow, dcol = move[0], move[1], move[2]
-    if not is_free(free, z + dz, row + drow, col + dcol):
-        return False
-    if corner_cutting or abs(dz) + abs(drow) + abs(dcol) < 2:
-        return True
-    for i in (0, dz):
-        for j in (0, drow):
-            for k in (0, dcol):
-                if not is_free(free, z + i, row + j, col + k):
-                    return False
-    return True
-
-
 @kernel
 def allowed_moves(free: np.ndarray, cell: Cell, offsets: np.ndarray, corner_cutting: bool) -> np.ndarray:
     return np.array([can_move(free, cell, move, corner_cutting) for move in offsets])
 
 
-@borrowing
-def _total(
-    free: np.ndarray, prices: np.ndarray, field: np.ndarray, cell: Cell, table: tuple, k: int
-) -> float:
-    offsets, lengths, corner_cutting = table
-    if not can_move(free, cell, offsets[k], corner_cutting):
-        return math.inf
-    z, row, col = cell[0] + offsets[k, 0], cell[1] + offsets[k, 1], cell[2] + offsets[k, 2]
-    price = prices[(z * free.shape[1] + row) * free.shape[2] + col] if len(prices) else 1.0
-    return lengths[k] * price + field[z, row, col]
-
-
 @kernel
-def totals(free: np.ndarray, prices: np.ndarray, field: np.ndarray, cell: Cell, table: tuple) -> np.ndarray:
+def totals(free: np.ndarray, cost: np.ndarray, field: np.ndarray, cell: Cell, table: MoveTable) -> np.ndarray:
     """For each move, its own cost and the cost to go after it."""
-    return np.array([_total(free, prices, field, cell, table, k) for k in range(len(table[0]))])
-
-
-@kernel
-def descend(
-    free: np.ndarray, prices: np.ndarray, field: np.ndarray, cell: Cell, goal: Cell, table: tuple, limit: int
-) -> tuple[np.ndarray, bool]:
-    """Up to `limit` moves down the field, as (n, 3) cells from `cell` on; and whether they cost no more
-    than the field promised. Of equally good moves it takes the one that ends nearest the goal."""
-    offsets, route, kept = table[0], [cell], True
-    while len(route) <= limit and cell != goal:
-        least, nearest, best = math.inf, math.inf, cell
-        for k in range(len(offsets)):
-            total = _total(free, prices, field, cell, table, k)
-            to = cell[0] + offsets[k, 0], cell[1] + offsets[k, 1], cell[2] + offsets[k, 2]
-            if total < math.inf and field[to] < field[cell]:
-                gap = (to[0] - goal[0]) ** 2 + (to[1] - goal[1]) ** 2 + (to[2] - goal[2]) ** 2
-                if total < least * (1 - TIE) or (total <= least * (1 + TIE) and gap < nearest):
-                    least, nearest, best = total, gap, to
-        kept &= least <= field[cell] * (1 + TIE)
-        if least == math.inf:
-            break
-        cell = best
-        route.append(cell)
-    return np.array(route), kept
+    return np.array([cost_via(free, cost, field, cell, table, k) for k in range(len(table[0]))])
 
 
 @kernel
 def _sweep(
-    free: np.ndarray, field: np.ndarray, rank: np.ndarray, order: np.ndarray, table: tuple, vertical: float
+    free: np.ndarray,
+    field: np.ndarray,
+    rank: np.ndarray,
+    order: np.ndarray,
+    table: MoveTable,
+    vertical: float,
 ) -> None:
     """The first pass goes down `rank` only. Later ones lead out of what it left as dead ends."""
     offsets, lengths, corner_cutting = table

@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from daastar.errors import InputError
-from daastar.rl.geometry import Point, between, effort, first_hit, point
-from daastar.rl.guidance.fields import TIE, Moves, allowed_moves, totals
+from daastar.rl.geometry import effort
+from daastar.rl.guidance.fields import Moves, allowed_moves, totals
 from daastar.rl.guidance.replanning import Chart, Query, Replanner
 from daastar.search.compiled import kernel
+from daastar.search.descent import TIE
 from daastar.search.grid import check_point
+from daastar.search.sight import POINT, Point, between, first_hit, is_clear, point
 
 LOOKAHEAD = 12  # moves; the waypoint is no further along the route
-MARGIN = 0.3  # cells between a wall and the line to the waypoint
+MARGINS = 0.0, 0.3, 0.3  # cells between a wall and the line to the waypoint
 
 Offsets = ArrayLike | Mapping[int, ArrayLike]
 
@@ -149,7 +151,7 @@ class Guide:
         """Whether a continuous action collides, or would overrun `budget` if it had to be flown back."""
         assert self.steering
         offset = _in_3d(_numbers(self.steering.offset_of(action)), 0.0)
-        if first_hit(self._query.chart.grid.free, self._position, offset, 0.0)[0]:
+        if first_hit(self._query.chart.grid.free, self._position, offset, POINT)[0]:
             return True
         return budget < math.inf and self.cost() + 2 * effort(offset, *self._prices[:2]) > budget
 
@@ -189,6 +191,6 @@ def _furthest_in_sight(free: np.ndarray, position: Point, route: np.ndarray) -> 
     for cell in route[1:]:
         if cell[0] != route[0, 0]:
             break
-        if not first_hit(free, position, between(position, point(cell)), MARGIN)[0]:
+        if is_clear(free, position, point(cell), MARGINS):
             offset = between(position, point(cell))
     return offset

@@ -11,10 +11,11 @@ import numpy as np
 
 import daastar
 from daastar.errors import InputError
-from daastar.rl.geometry import Cell
-from daastar.rl.guidance.fields import Moves, descend, exact_field, learned_field
+from daastar.rl.guidance.fields import Moves, exact_field, learned_field
 from daastar.search.compiled import kernel
+from daastar.search.descent import TIE, descend
 from daastar.search.grid import Grid, read_grid, size_text
+from daastar.search.sight import Cell
 
 NO_ROUTE = np.empty((0, 3), np.int64)
 
@@ -73,8 +74,8 @@ class Replanner:
         closed, opened = self._changes(query)
         if closed and not (opened or whole_field):
             # With more walls and no fewer, a route that is still clear is still the best.
-            route, kept = self._descend(query, query.chart.grid.free.size)
-            if kept:
+            route, as_planned = self._descend(query, query.chart.grid.free.size)
+            if as_planned:
                 return route[: limit + 1]
         if closed or opened:
             self.field, chart = self._plan(query), query.chart
@@ -99,7 +100,7 @@ class Replanner:
         (_, grid, *_), cell, goal, moves = query
         if self.field[cell] == math.inf:
             return NO_ROUTE, True
-        return descend(grid.free, grid.flat_cost, self.field, cell, goal, moves.table, limit)
+        return descend(grid.free, grid.flat_cost, self.field, cell, goal, moves.table, limit, TIE, True)
 
     def _plan(self, query: Query) -> np.ndarray:
         if not query.chart.read_only:

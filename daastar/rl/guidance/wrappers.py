@@ -10,8 +10,8 @@ import numpy as np
 from gymnasium import spaces
 
 from daastar.errors import InputError
-from daastar.rl.guidance.fields import TIE
 from daastar.rl.guidance.guide import LOOKAHEAD, Guide
+from daastar.search.descent import TIE
 
 Info = dict[str, Any]
 

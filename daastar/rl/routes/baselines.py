@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from daastar.rl.geometry import Point, between
 from daastar.rl.routes.lattice import Nodes
 from daastar.rl.routes.smoothing import pulled_taut
 from daastar.rl.routes.space import Space, along, is_safe, norm
 from daastar.search.compiled import kernel
 from daastar.search.exact import find_path
+from daastar.search.sight import Point, between
 
 GOAL_BIAS, MAX_SAMPLES = 0.05, 20_000  # of RRT
 YARDSTICK_STEP, YARDSTICK_TURN_COST = 1.0, 0.01  # metres

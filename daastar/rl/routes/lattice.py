@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from daastar.errors import InputError
-from daastar.rl.geometry import Point, between, point
 from daastar.rl.guidance.fields import Moves
-from daastar.rl.routes.flood import flood
 from daastar.rl.routes.space import SLACK, Space, along, corners_of, is_safe, leg_gap, norm, to_box
+from daastar.search.bellman_ford import bellman_ford
 from daastar.search.compiled import kernel
 from daastar.search.grid import size_text
 from daastar.search.lattice import make_lattice
+from daastar.search.regions import largest_region
+from daastar.search.sight import Point, between, point
 
 MAX_NODES = 2**25
 GRAIN = 2**-32  # On it sums are exact, so routes of equal length tie exactly.
@@ -56,8 +57,18 @@ class Nodes:
         """In steps, from every node to the best of `nodes` and `metres` on from there."""
         field = np.full(len(self.exits), np.inf)
         field[nodes] = np.rint(metres / self.step / GRAIN) * GRAIN
-        flood(self.exits, self.jumps, LENGTHS, field)
+        bellman_ford(self.exits, self.jumps, LENGTHS, field)
         return field
+
+    def main_region(self) -> np.ndarray:
+        """The main body of air, as a flat mask: all that can be reached from the largest region of nodes."""
+        exits = self.exits.reshape(self.shape)
+        joined = exits != 0
+        # A thin wall can stand between two usable nodes. Leaving one of them out keeps its sides apart.
+        for axis, move in enumerate(np.eye(3).tolist()):
+            layers, bit = exits.swapaxes(0, axis), 1 << MOVES.tolist().index(move)
+            joined.swapaxes(0, axis)[:-1] &= (layers[:-1] & bit != 0) | (layers[1:] == 0)
+        return self.cost_to_go(largest_region(joined).argmax()) < np.inf
 
 
 @kernel

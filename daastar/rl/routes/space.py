@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daastar.rl.geometry import Point, between, point
 from daastar.search.compiled import inlined, kernel
+from daastar.search.sight import Point, between, point
 
 SLACK = 1e-9  # metres; a route may keep exactly to a limit
 

@@ -1,6 +1,8 @@
-"""The open list: a ring of buckets over the priority, each bucket a pairing heap.
+"""A pairing heap (Fredman, Sedgewick, Sleator and Tarjan 1986): the open list of the exact searches.
 
-With a few entries to a bucket, a push or a pop takes constant time. The order is always exact.
+A heap is the index of its root in an array of `ENTRY`, or `NONE` if it is empty, so many heaps can share one
+array. The root has the least priority; ties go to the least heuristic, and then to the lowest cell. To
+improve a cell, push it again, and skip its older entry when that comes up.
 """
 
 import numpy as np
@@ -10,9 +12,9 @@ from daastar.search.integers import widen
 
 NONE = -1
 CELL_BITS = 31
-TIE_GRAIN = 4096
+TIE_GRAIN = 4096  # Heuristics are compared to one part in this many of a cell.
 
-# `tie` holds the distance to the goal above the cell's index, so that one comparison settles both.
+# `tie` holds the heuristic above the cell's index, so that one comparison settles both.
 ENTRY = np.dtype([("priority", "f8"), ("tie", "i8"), ("child", "i4"), ("sibling", "i4")])
 
 
@@ -23,6 +25,7 @@ def cell_of(entries: np.ndarray, entry: int) -> int:
 
 @inlined
 def _meld(entries: np.ndarray, one: int, other: int) -> int:
+    """Join two heaps, and return the root."""
     a, b = entries[np.uint32(one)], entries[np.uint32(other)]
     first = (a.priority < b.priority) | ((a.priority == b.priority) & (a.tie < b.tie))
     root = one if first else other
@@ -33,16 +36,16 @@ def _meld(entries: np.ndarray, one: int, other: int) -> int:
 
 
 @inlined
-def push(entries: np.ndarray, root: int, entry: int, priority: float, distance: float, cell: int) -> int:
+def push(entries: np.ndarray, root: int, entry: int, priority: float, heuristic: float, cell: int) -> int:
     """Fill the unused `entry` and add it to the heap at `root`. Returns the new root."""
     new = entries[np.uint32(entry)]
-    new.priority, new.tie, new.child = priority, int(distance * TIE_GRAIN) << CELL_BITS | cell, NONE
+    new.priority, new.tie, new.child = priority, int(heuristic * TIE_GRAIN) << CELL_BITS | cell, NONE
     return entry if root == NONE else _meld(entries, root, entry)
 
 
 @inlined
 def pop(entries: np.ndarray, root: int) -> int:
-    """Take `root` off its heap. Returns the new root."""
+    """Take `root` off its heap, by two-pass pairing. Returns the new root."""
     child, pairs = widen(entries[np.uint32(root)].child), NONE
     while child != NONE:
         pair, other = child, widen(entries[np.uint32(child)].sibling)

@@ -1,4 +1,6 @@
-"""Jump point search (Harabor and Grastien): A* on a 2D mask that opens only the cells where a path may turn.
+"""Jump point search (Harabor and Grastien 2011): A* on a 2D mask that opens only cells where a path may turn.
+
+Rows and columns are scanned 64 cells at a time, as in their "Improving Jump Point Search" (2014).
 
 Among equally short paths it follows the one that *sweeps* first, that is, moves diagonally (vertically, with
 4 neighbours), and then *scans* straight on. Both stop early once they lead well away from the goal, so a
@@ -11,23 +13,23 @@ import numpy as np
 
 from daastar.search.bitmap import is_free, pack, scan
 from daastar.search.compiled import inlined, kernel
-from daastar.search.frontier import ENTRY, NONE, pop, push
 from daastar.search.integers import widen
 from daastar.search.lattice import grid_distance
+from daastar.search.pairing_heap import ENTRY, NONE, pop, push
 
 LONGEST_SWEEP = 48
 MOST_JUMPS = 4 * (2 * LONGEST_SWEEP + 1) + 4  # from one cell
 
-# (drow, dcol) is the move into the cell.
+# (drow, dcol) is the move into the cell. A jump is stale once a cheaper one has reached its cell.
 JUMP = np.dtype(
     [
         ("row", "i4"),
         ("col", "i4"),
         ("drow", "i1"),
         ("dcol", "i1"),
-        ("beaten", "?"),
+        ("stale", "?"),
         ("parent", "i4"),
-        ("spent", "f8"),
+        ("g_cost", "f8"),
     ],
     align=True,
 )
@@ -71,9 +73,9 @@ def _is_needed(
 
 
 @inlined
-def _note(jumps: np.ndarray, count: int, row: int, col: int, drow: int, dcol: int) -> int:
+def _add_jump(jumps: np.ndarray, count: int, row: int, col: int, drow: int, dcol: int) -> int:
     jump = jumps[count]
-    jump.row, jump.col, jump.drow, jump.dcol, jump.beaten = row, col, drow, dcol, False
+    jump.row, jump.col, jump.drow, jump.dcol, jump.stale = row, col, drow, dcol, False
     return count + 1
 
 
@@ -108,18 +110,18 @@ def _jump(
                 or (row == goal_row and col == goal_col)
                 or (corner_cutting and not (is_free(rows, row - drow, col) & is_free(rows, row, col - dcol)))
             ):
-                return _note(jumps, count, row, col, drow, dcol)
+                return _add_jump(jumps, count, row, col, drow, dcol)
         for step in (dcol, 0) if diagonal or not sweeps else (1, -1):
             if step:
                 aimed = row == goal_row and (goal_col - col) * step > 0
                 stop = scan(rows, row, col, step, goal_col if aimed else col + step * reach, corner_cutting)
                 if stop != NONE:
-                    count = _note(jumps, count, row, stop, 0, step)
+                    count = _add_jump(jumps, count, row, stop, 0, step)
         if drow and diagonal:
             aimed = col == goal_col and (goal_row - row) * drow > 0
             stop = scan(columns, col, row, drow, goal_row if aimed else row + drow * reach, corner_cutting)
             if stop != NONE:
-                count = _note(jumps, count, stop, col, drow, 0)
+                count = _add_jump(jumps, count, stop, col, drow, 0)
         if not sweeps:
             break
     return count
@@ -157,7 +159,7 @@ def _unfold(jumps: np.ndarray, last: int, diagonal: bool) -> tuple[np.ndarray, f
 
 
 @kernel
-def jump_search(
+def jump_point_search(
     rows: np.ndarray,
     columns: np.ndarray,
     start_row: int,
@@ -167,21 +169,25 @@ def jump_search(
     diagonal: bool,
     corner_cutting: bool,
 ) -> tuple[np.ndarray, float, int]:
-    """A shortest path's cells, its length, and the number of jump points closed."""
+    """Find a shortest path on the mask that `bitmap.pack` has made into `rows` and `columns`.
+
+    Returns:
+        Its (n, 2) cells, its length, and the number of jump points closed. With no path, no cells and inf.
+    """
     room = 128
     while room < 4 * (abs(goal_row - start_row) + abs(goal_col - start_col)):
         room *= 2
     while True:  # Start over with more room if it runs out: to let arrays grow would slow every step.
         jumps, entries = np.empty(room + MOST_JUMPS, JUMP), np.empty(room + MOST_JUMPS, ENTRY)
         best = np.full(2 * room, NONE, np.int32)
-        used, closed = _note(jumps, 0, start_row, start_col, 0, 0), 0
-        jumps[0].spent = 0.0
+        used, closed = _add_jump(jumps, 0, start_row, start_col, 0, 0), 0
+        jumps[0].g_cost = 0.0
         best[_find_slot(best, jumps, start_row, start_col)] = 0
         heap = push(entries, NONE, 0, 0.0, 0.0, 0)
         while heap != NONE and used < room:
             at, heap = heap, pop(entries, heap)
             here = jumps[at]
-            if here.beaten:
+            if here.stale:
                 continue
             closed += 1
             row, col = widen(here.row), widen(here.col)
@@ -211,15 +217,15 @@ def jump_search(
             for i in range(used, found):
                 new = jumps[i]
                 new.parent = at
-                new.spent = here.spent + grid_distance(diagonal, 0, new.row - row, new.col - col)
+                new.g_cost = here.g_cost + grid_distance(diagonal, 0, new.row - row, new.col - col)
                 slot = _find_slot(best, jumps, new.row, new.col)
                 if best[slot] != NONE:
-                    if jumps[best[slot]].spent <= new.spent:
+                    if jumps[best[slot]].g_cost <= new.g_cost:
                         continue
-                    jumps[best[slot]].beaten = True
+                    jumps[best[slot]].stale = True
                 jumps[used], best[slot] = new, used
-                ahead = grid_distance(diagonal, 0, goal_row - new.row, goal_col - new.col)
-                heap = push(entries, heap, used, new.spent + ahead, ahead, 0)
+                h_cost = grid_distance(diagonal, 0, goal_row - new.row, goal_col - new.col)
+                heap = push(entries, heap, used, new.g_cost + h_cost, h_cost, 0)
                 used += 1
                 if used == room:
                     break
@@ -232,5 +238,6 @@ def jump_search(
 def pack_and_search(
     free: np.ndarray, start: tuple[int, ...], goal: tuple[int, ...], diagonal: bool, corner_cutting: bool
 ) -> tuple[np.ndarray, float, int]:
+    """Run `jump_point_search` on a plain (H, W) mask. One call is quicker than two on a small map."""
     rows, columns, _ = pack(free)
-    return jump_search(rows, columns, start[0], start[1], goal[0], goal[1], diagonal, corner_cutting)
+    return jump_point_search(rows, columns, start[0], start[1], goal[0], goal[1], diagonal, corner_cutting)
