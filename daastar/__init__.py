@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from daastar.search.layer import AngularAStar as AngularAStar
     from daastar.search.layer import angular_astar as angular_astar
     from daastar.search.plan import Plan as Plan
+    from daastar.search.soft_layer import expected_visits as expected_visits
+    from daastar.search.soft_layer import path_nll as path_nll
     from daastar.world.compression import compress as compress
     from daastar.world.files import load_world as load_world
 
@@ -30,6 +32,8 @@ _HOMES = {
     "OnnxPlanner": "daastar.planner.onnx",
     "AngularAStar": "daastar.search.layer",
     "angular_astar": "daastar.search.layer",
+    "path_nll": "daastar.search.soft_layer",
+    "expected_visits": "daastar.search.soft_layer",
     "find_path": "daastar.search.exact",
     "find_paths": "daastar.search.exact",
     "PreparedMap": "daastar.search.exact",
