@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daastar.search.compiled import borrowing, inlined, kernel
-from daastar.search.frontier import ENTRY, NONE, cell_of, pop, push
+from daastar.search.pairing_heap import ENTRY, NONE, cell_of, pop, push
 
 NOWHERE, GOAL = 0, 1  # The first two ranks. An illegal move leads nowhere, where every value is 0.
 SMALLEST, LARGEST = 1e-60, 1e60  # A cell whose values leave this range needs a new potential.
