@@ -1,13 +1,14 @@
-"""The Stanford Drone Dataset recipe: a track on a large image becomes a problem on a small crop."""
+"""Recorded tracks as problems: trips across a whole site, or a small crop for each as in the SDD recipe."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
 
-from daastar.data.problems import Layout
+from daastar.data.problems import Layout, ProblemSet
+from daastar.data.sets import PathSet
 from daastar.data.walks import trace, unpad
 from daastar.errors import InputError
 from daastar.search.compiled import map_threaded
@@ -17,15 +18,41 @@ from daastar.search.paths import pad_paths
 Sample = tuple[np.ndarray, np.ndarray]  # an (H, W, 3) image and its (n, 2) path
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
+class TripSet(PathSet):
+    """Trips across one site: each as a path of cells, and as the points that were recorded."""
+
+    trip_lengths: np.ndarray  # (N,)
+    trip_points: np.ndarray  # (sum of trip_lengths, 2)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        on_grid = (self.trip_points >= -1) & (self.trip_points <= self.layout.grid_shape)
+        if (self.trip_lengths < 2).any() or self.trip_lengths.sum() != len(on_grid) or not on_grid.all():
+            raise InputError(f"{self.source}: its trips do not add up, or leave the map; build it again")
+
+    def trips(self, indices: np.ndarray | None = None) -> list[np.ndarray]:
+        """The points of these problems, or of all: (n, 2) as (row, col), whole at a cell's centre."""
+        rows = self.rows if indices is None else self.rows[indices]
+        return [self._trips[row].astype(float) for row in rows]
+
+    @cached_property
+    def _trips(self) -> list[np.ndarray]:
+        return np.split(self.trip_points, np.cumsum(self.trip_lengths)[:-1])
+
+
+def is_site(sets: Sequence[ProblemSet]) -> bool:
+    """Whether a split, as `open_split` gives it, is one site's."""
+    return len(sets) == 1 and isinstance(sets[0], TripSet)
+
+
 @dataclass(frozen=True)
 class Cropping:
+    """The Stanford Drone Dataset recipe (Yonetani et al. 2021): a square around each track, scaled down."""
+
     size: int = 64  # cells along the side of a problem
     margin: int = 50  # pixels around the track
     min_extent: int = 128  # pixels; a track that stays within this is dropped
-
-    def __post_init__(self) -> None:
-        if not 4 <= self.size <= 1024 or not 0 <= self.margin <= 4096:
-            raise InputError("a crop's size must be from 4 to 1024 cells, and its margin at most 4096 pixels")
 
     @property
     def layout(self) -> Layout:

@@ -29,9 +29,18 @@ def write_sheet(sets: Sequence[ProblemSet], out: Path) -> None:
     save_picture(sheet, out)
 
 
+def as_rgb(image: np.ndarray) -> np.ndarray:
+    """(H, W, C) numbers as (H, W, 3) uint8: three channels as colours, or else the first as grey."""
+    shown = image[..., :3] if image.shape[2] >= 3 else image[..., :1]
+    if shown.dtype != np.uint8:
+        values = np.ma.masked_invalid(shown.astype(float))
+        low, high = values.min(axis=(0, 1)), values.max(axis=(0, 1))
+        shown = (255 * (values - low) / (high - low)).filled(0).astype(np.uint8)
+    return np.broadcast_to(shown, (*shown.shape[:2], 3))
+
+
 def _tile(problem: Problems) -> Image.Image:
-    pixels = problem.image[0].transpose(1, 2, 0)
-    image = Image.fromarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))
+    image = Image.fromarray(as_rgb(problem.image[0].transpose(1, 2, 0)))
     size = [max(1, round(side * TILE / max(image.size))) for side in image.size]
     tile = image.resize(size, Image.Resampling.BOX)
     cells = problem.reference[0][problem.reference[0, :, 0] != PAD]

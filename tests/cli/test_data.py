@@ -149,16 +149,31 @@ def test_demonstrations_on_a_map_with_walls(capsys):
     assert (whole_split("set.h5", "train").passable == (pixels > 0)).all()
 
 
-def test_tracks_on_an_image_are_split_by_track(tmp_path):
-    cv2.imwrite("site.png", np.random.default_rng(0).integers(256, size=(100, 200, 3), dtype=np.uint8))
-    rows = [f"{n},{x},{5 * (n % 10) + x / 10}" for x in (20, 60, 150) for n in range(20)]  # Each track twice.
-    (tmp_path / "tracks.csv").write_text("\n".join(["track,x,y", *rows, "idle,5,5", "idle,6,6"]))
-    assert (
-        data("build tracks --source tracks.csv --image site.png --out set.h5 --size 32 --min-extent 50") == 0
-    )
-    assert [len(whole_split("set.h5", split)) for split in SPLITS] == [8, 1, 1]
-    assert_well_formed(whole_split("set.h5", "train"))
-    assert_no_image_is_shared("set.h5")
+def test_paths_on_a_single_image_are_split_by_path(tmp_path):
+    ends = [((0, y), (14, y))[:: 1 if copy else -1] for y in range(10) for copy in (0, 1)]  # There and back.
+    rows = [f"yard.png,{n},{x},{y}" for n, pair in enumerate(ends) for x, y in pair]
+    (tmp_path / "paths.csv").write_text("\n".join(["image,path,x,y", *rows]))
+    assert data("build paths --source paths.csv --out set.h5") == 0
+    rows = [set(whole_split("set.h5", split).start[:, 0]) for split in SPLITS]
+    assert list(map(len, rows)) == [8, 1, 1] and len(set.union(*rows)) == 10
+
+
+@pytest.mark.parametrize(
+    "recipe", ["maps --source .", "paths --source paths.csv", "paths --source paths.csv --walls"]
+)
+def test_a_map_too_large_to_train_on_is_refused(recipe, capsys):
+    cv2.imwrite("yard.png", np.full((2100, 2100), 255, np.uint8))
+    assert data(f"build {recipe} --out set.h5 {ALL_TO_TRAINING}") == 2
+    assert "yard.png has 2,100 x 2,100 cells, over training's limit" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("wall", [(160, 160, 160), (0, 255, 0)])
+def test_maps_are_read_as_plan_reads_them(wall):
+    pixels = np.full((10, 15, 3), 255, np.uint8)
+    pixels[0], pixels[1:, 7] = 0, wall
+    cv2.imwrite("yard.png", pixels)
+    assert data(f"build maps --source . --out set.h5 {ALL_TO_TRAINING}") == 0
+    assert (whole_split("set.h5", "train").passable == (pixels == 255).all(axis=2)).all()
 
 
 @pytest.mark.parametrize(
@@ -176,11 +191,10 @@ def test_tracks_on_an_image_are_split_by_track(tmp_path):
         ("build maps --source . --out set.h5", "", "1 distinct maps cannot fill"),
         ("build maps --source . --out set.h5 --val 20", "", "from 0 to 1"),
         ("build maps --source paths.csv --out set.h5", "", "not a folder with map images"),
-        (
-            "build tracks --source paths.csv --image yard.png --out set.h5",
-            "track,x,y\n1,1,1\n1,9,9",
-            "--min-extent",
-        ),
+        ("paths", TABLE + "Total,,13.5,24", "line 7 is a row of totals"),
+        ("paths", TABLE + "yard.png,TOTAL,13.5,4", "line 7 is a row of totals"),
+        ("paths", TABLE + "Summe,2,13.5,24", "line 7 names the image Summe"),
+        ("paths", TABLE + "yard.png,Summe,13.5,4", "line 7: path Summe"),
         ("paths", TABLE.replace("1.5", '"1,5"'), "line 2: x is '1,5'"),
         ("paths", TABLE.replace("1.5", "1,5"), "line 2 has more values"),
         ("paths", TABLE.replace(",", ";").replace("1.5", "1,500"), "line 2: x is '1,500'"),

@@ -32,7 +32,7 @@ def assert_same(first, second):
 def assert_well_formed(problems):
     layout = problems.layout
     assert (problems.image.dtype, problems.start.dtype, problems.reference.dtype) == (
-        np.uint8,
+        layout.dtype,
         np.int64,
         np.int32,
     )

@@ -1,4 +1,4 @@
-"""Datasets from a user's own maps, demonstrations and tracks."""
+"""Datasets from a user's own maps and demonstrated paths."""
 
 import hashlib
 from collections import defaultdict
@@ -10,16 +10,17 @@ import numpy as np
 
 from daastar.data.arrays import mask_image
 from daastar.data.build.sampling import BLOCK_CELLS, fingerprint
-from daastar.data.build.tables import read_points
-from daastar.data.formats.store import Block
-from daastar.data.labels import largest_region, policy_columns
+from daastar.data.build.tables import Polyline, read_polylines
+from daastar.data.formats.store import Block, check_trainable
+from daastar.data.labels import policy_columns
 from daastar.data.problems import Layout, Split
-from daastar.data.tracks import Cropping, check_on_image, sample_columns
+from daastar.data.tracks import check_on_image
 from daastar.data.walks import trace, unpad
 from daastar.errors import InputError
 from daastar.maps.images import read_image_map, read_rgb
 from daastar.maps.movingai import read_map
 from daastar.search.paths import pad_paths
+from daastar.search.regions import largest_region
 from daastar.text import is_file
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".pbm", ".ppm", ".tif", ".tiff", ".webp")
@@ -38,7 +39,12 @@ class Shares:
         if not (self.val >= 0 and self.test >= 0 and self.val + self.test <= 1):
             raise InputError("the shares of validation and test must be from 0 to 1, and 1 at most together")
 
+    @property
+    def splits_wanted(self) -> int:
+        return (self.val > 0) + (self.test > 0) + (self.val + self.test < 1)
+
     def assign(self, fingerprints: Iterable[bytes], what: str) -> dict[bytes, Split]:
+        """Each distinct fingerprint's split, whatever their order. `what` names the things, for an error."""
         order = sorted(set(fingerprints), key=lambda key: hashlib.sha256(b"%d" % self.seed + key).digest())
         val, test = (max(round(share * len(order)), share > 0) for share in (self.val, self.test))
         if val + test + (self.val + self.test < 1) > len(order):
@@ -82,58 +88,62 @@ def demonstrations(
     neighbors: int = 8,
     corner_cutting: bool = False,
 ) -> Iterator[Block]:
-    """Images with paths given by their waypoints, on a grid of `cell` pixels. Split by image.
+    """Images with paths given by their waypoints, on a grid of `cell` pixels.
 
-    With `walls` the images are maps whose dark pixels are blocked; otherwise they are passable everywhere.
+    The split is by image, or by path if there is one image. With `walls` the images are maps, read as
+    `daastar plan` reads them; otherwise they are passable everywhere.
     """
     if walls and cell != 1:
         raise InputError("a map with walls has one cell for each pixel; leave out --cell, or scale the maps")
-    drawn: dict[Path, dict[str, np.ndarray]] = defaultdict(dict)
-    for (name, label), points in read_points(table, "image", "path").items():
+    drawn: dict[Path, dict[str, Polyline]] = defaultdict(dict)
+    for (name, label), line in read_polylines(table, "image", "path").items():
         file = folder / name.replace("\\", "/")
         if not is_file(file):
-            raise InputError(f"{table} names the image {name}, which is not in {folder}; see --images")
-        drawn[file][label] = points
+            raise InputError(f"{line.where} names the image {name}, which is not in {folder}; see --images")
+        drawn[file][label] = line
     read = _read_mask if walls else _read_photo
     keys = {file: fingerprint(read(file)) for file in drawn}
-    splits = shares.assign(keys.values(), "images")
+    by_image = shares.assign(keys.values(), "images") if len(drawn) > 1 else {}
     for file, lines in drawn.items():
         pixels = read(file)
         image = mask_image(pixels[None]) if walls else _padded(pixels, cell).transpose(2, 0, 1)[None]
-        grid = (image.shape[2] // cell, image.shape[3] // cell)
-        layout = Layout(image.shape[1:], grid, neighbors, corner_cutting)
-        paths = []
-        for label, points in lines.items():
-            name = f"{table}: path {label} on {file.name}"
-            check_on_image(points, pixels, name)
-            paths.append(
-                trace(np.minimum(points[:, ::-1] // cell, np.array(grid) - 1).astype(int), neighbors)
-            )
-            if len(paths[-1]) < 2:
-                raise InputError(f"{name} ends in the cell where it starts; cut a round trip into two paths")
-            if walls:
-                _check_clear(paths[-1], pixels, corner_cutting, name)
-        columns = {"image": image, "tasks": np.array([len(paths)]), **unpad(pad_paths(paths))}
-        yield Block(splits[keys[file]], table.stem, layout, columns)
-
-
-def tracks(table: Path, image: Path, shares: Shares, cropping: Cropping) -> Iterator[Block]:
-    """Tracks on one large image, cropped as in the Stanford Drone Dataset. Split by track."""
-    pixels, samples = read_rgb(image), {}
-    for (label,), points in read_points(table, "track").items():
-        check_on_image(points, pixels, f"{table}: track {label}")
-        for sample in cropping.samples(pixels, [points]):
-            samples[sample[0].tobytes() + sample[1].tobytes()] = sample
-    if not samples:
-        raise InputError(
-            f"no track in {table} heads somewhere over {cropping.min_extent} pixels; see --min-extent"
+        layout = Layout(
+            image.shape[1:], (image.shape[2] // cell, image.shape[3] // cell), neighbors, corner_cutting
         )
-    for key, split in shares.assign(samples, "usable tracks").items():
-        yield Block(split, table.stem, cropping.layout, sample_columns([samples[key]]))
+        check_trainable(layout.grid_shape, file)
+        paths = [
+            _traced(line.points, pixels, layout, f"{line.where}: path {label} on {file.name}")
+            for label, line in lines.items()
+        ]
+        splits = [by_image[keys[file]]] * len(paths) if by_image else _split_paths(paths, shares)
+        for split in dict.fromkeys(splits):
+            own = [path for path, its in zip(paths, splits, strict=True) if its == split]
+            columns = {"image": image, "tasks": np.array([len(own)]), **unpad(pad_paths(own))}
+            yield Block(split, table.stem, layout, columns)
+
+
+def _traced(points: np.ndarray, pixels: np.ndarray, layout: Layout, name: str) -> np.ndarray:
+    """The cells along (x, y) waypoints."""
+    check_on_image(points, pixels, name)
+    corners = np.minimum(points[:, ::-1] // layout.stride, np.subtract(layout.grid_shape, 1))
+    path = trace(corners.astype(int), layout.neighbors)
+    if len(path) < 2:
+        raise InputError(f"{name} ends in the cell where it starts; cut a round trip into two paths")
+    if layout.binary:
+        _check_clear(path, pixels, layout.corner_cutting, name)
+    return path
+
+
+def _split_paths(paths: list[np.ndarray], shares: Shares) -> list[Split]:
+    """A path and its reverse count as equal."""
+    keys = [min(path.tobytes(), path[::-1].tobytes()) for path in paths]
+    splits = shares.assign(keys, "paths on one image")
+    return [splits[key] for key in keys]
 
 
 def _read_mask(file: Path) -> np.ndarray:
     grid = _within_limit(read_map(file) if file.suffix.lower() == ".map" else read_image_map(file), file)
+    check_trainable(grid.shape, file)
     if largest_region(grid).sum() < 2:
         raise InputError(
             f"{file} has no two free cells side by side; light pixels are free and dark ones blocked"

@@ -7,9 +7,10 @@ from itertools import islice
 import numpy as np
 
 from daastar.data.formats.store import Block
-from daastar.data.labels import largest_region, policy_columns
+from daastar.data.labels import policy_columns
 from daastar.data.problems import SPLITS, Layout, Split
 from daastar.errors import InputError
+from daastar.search.regions import largest_region
 
 BLOCK_CELLS = 1 << 20
 MAX_MISSES = 1000

@@ -1,11 +1,14 @@
-"""Tables of points, as CSV: one row for each point of a path or track, in order."""
+"""CSV tables of points as people save them: one row for each point of a path or track."""
 
 import csv
-import math
+import io
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,71 +17,149 @@ from daastar.text import read_text
 
 AXES = (("x", "y"), ("col", "row"))
 DELIMITERS = ",;\t"
+TITLE_LINES = 50  # Spreadsheets put titles above the header.
 END = "\0"  # a last line that no text holds, to show whether a quote has swallowed the rest
 NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 DECIMAL_COMMA = re.compile(r"[-+]?(?![1-9]\d{0,2},\d{3}$)\d+,\d+")  # 1,200 could be a thousand or so
+SWAP_MARKS = str.maketrans(",.", ".,")
+BLANKS = frozenset(["", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL", "None"])
+TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum):?", re.IGNORECASE)
+
+# From a line's cells in lower case, the column for each role; None if the line is no header.
+Chooser = Callable[[list[str]], Mapping[str, str] | None]
 
 
-def read_points(path: Path, *keys: str) -> dict[tuple[str, ...], np.ndarray]:
-    """The (n, 2) points (x, y) of each distinct value of the columns `keys`.
+@dataclass(frozen=True)
+class Table:
+    """The chosen columns of a CSV file, as text, each under its role."""
+
+    path: Path
+    delimiter: str
+    header: list[str]
+    names: Mapping[str, str]  # role -> the name of its column
+    columns: dict[str, list[str]]
+    lines: list[int]  # each row's line in the file
+
+    def where(self, row: int) -> str:
+        return f"{self.path}, line {self.lines[row]}"
+
+    def require(self, *roles: str) -> None:
+        """Refuse the first row that leaves one of these columns empty."""
+        empty = [(self.columns[role].index(""), role) for role in roles if "" in self.columns[role]]
+        if empty:
+            row, role = min(empty, key=lambda found: found[0])
+            raise InputError(f"{self.where(row)} has no value for {self.names[role]}")
+
+    def numbers(self, *roles: str, blanks: bool = False) -> np.ndarray:
+        """(rows, roles) floats. With `blanks`, a missing value is NaN instead of an error."""
+        cells = chain.from_iterable(self.columns[role] for role in roles)
+        commas = self.delimiter != "," and any(map(DECIMAL_COMMA.match, cells))
+        return np.column_stack([self._numbers(role, commas, blanks) for role in roles])
+
+    def _numbers(self, role: str, decimal_comma: bool, blanks: bool) -> np.ndarray:
+        texts = self.columns[role]
+        plain = [text.translate(SWAP_MARKS) for text in texts] if decimal_comma else texts
+        values = np.array([float(text) if NUMBER.fullmatch(text) else np.nan for text in plain])
+        for row in np.flatnonzero(~np.isfinite(values)).tolist():
+            if not (blanks and texts[row] in BLANKS):
+                example = "1234,5, as the table's others are" if decimal_comma else "1234.5"
+                raise InputError(
+                    f"{self.where(row)}: {self.names[role]} is {texts[row][:40]!r}; "
+                    f"write a plain number, such as {example}"
+                )
+        return values
+
+
+class Polyline(NamedTuple):
+    points: np.ndarray  # (n, 2), as (x, y)
+    where: str  # the file and the line of its first row
+
+
+def read_polylines(path: Path, *keys: str) -> dict[tuple[str, ...], Polyline]:
+    """The points of each distinct value of the columns `keys`.
 
     Rows keep their order, unless there is a column `frame` to sort them by.
     """
-    lines = [f"{line}\n" for line in read_text(path).split("\n")]
+
+    def choose(header: list[str]) -> dict[str, str] | None:
+        for x, y in AXES:
+            if {*keys, x, y} <= set(header):
+                order = {"frame": "frame"} if "frame" in header else {}
+                return {key: key for key in keys} | {"x": x, "y": y} | order
+        return None
+
+    table = read_table(path, choose, f"the columns {', '.join(keys)}, and x, y or row, col")
+    table.require(*table.columns)
+    values = table.numbers(*(role for role in table.columns if role not in keys))
+    rows = defaultdict(list)
+    for row, key in enumerate(zip(*(table.columns[key] for key in keys), strict=True)):
+        rows[key].append(row)
+    order = values[:, 2] if "frame" in table.columns else np.arange(len(values))
+    return {
+        key: Polyline(values[own, :2][order[own].argsort(kind="stable")], table.where(own[0]))
+        for key, own in rows.items()
+    }
+
+
+def read_points(path: Path, *keys: str) -> dict[tuple[str, ...], np.ndarray]:
+    """The points alone of `read_polylines`."""
+    return {key: line.points for key, line in read_polylines(path, *keys).items()}
+
+
+def read_table(path: Path, choose: Chooser, needed: str) -> Table:
+    """Read a table that is separated by commas, semicolons or tabs.
+
+    Args:
+        path: The file.
+        choose: Picks the columns. The first line that it accepts is the header.
+        needed: What a header must name, for the error if there is none.
+    """
+    text = io.StringIO(read_text(path))
     try:
-        first, delimiter, header, axes = _find_header(path, lines, keys)
-        numbers = [*axes, *(["frame"] if "frame" in header else [])]
-        rows = list(_read_rows(path, lines, first, delimiter, header, [*keys, *numbers]))
+        first, delimiter, header, names = _find_header(path, text, choose, needed)
+        columns: dict[str, list[str]] = {role: [] for role in names}
+        places = [(columns[role], header.index(name)) for role, name in names.items()]
+        lines, above, last = [], [""], [""]
+        for line, cells in _read_rows(path, text, first, delimiter, len(header)):
+            lines.append(line)
+            above, last = last, cells
+            for column, place in places:
+                column.append(cells[place].strip())
     except csv.Error as error:
         raise InputError(f"{path} is not a CSV table: {error}") from None
-    if not rows:
+    if not lines:
         raise InputError(f"{path} has no rows below its header")
-    commas = delimiter != "," and any(DECIMAL_COMMA.match(x) for _, row in rows for x in row[len(keys) :])
-    points: dict[tuple[str, ...], list[list[float]]] = defaultdict(list)
-    for line, row in rows:
-        values = zip(numbers, row[len(keys) :], strict=True)
-        points[row[: len(keys)]].append([_number(x, commas, f"{path}, line {line}: {n}") for n, x in values])
-    return {key: np.array(sorted(own, key=lambda row: row[2:]))[:, :2] for key, own in points.items()}
-
-
-def _read_rows(
-    path: Path, lines: list[str], first: int, delimiter: str, header: list[str], wanted: list[str]
-) -> Iterator[tuple[int, tuple[str, ...]]]:
-    """Each row's line, and its text in the `wanted` columns."""
-    rows, line = csv.reader([*lines[first:], END], delimiter=delimiter, skipinitialspace=True), first
-    for cells in rows:
-        where, line = f"{path}, line {line + 1}", first + rows.line_num
-        if cells == [END] or not "".join(cells).strip():
-            continue
-        if cells[-1].endswith(END):
-            raise InputError(f"{where} opens a quote that is never closed")
-        if "".join(cells[len(header) :]).strip():
-            raise InputError(f"{where} has more values than the header has names")
-        row = dict(zip(header, map(str.strip, cells), strict=False))
-        if missing := [name for name in wanted if not row.get(name)]:
-            raise InputError(f"{where} has no value for {missing[0]}")
-        yield line, tuple(row[name] for name in wanted)
+    # A spreadsheet's closing row would pass for one more point.
+    if totals := [cell for cell in last if TOTAL.fullmatch(cell.strip()) and cell not in above]:
+        raise InputError(f"{path}, line {lines[-1]} is a row of totals ({totals[0].strip()!r}); delete it")
+    return Table(path, delimiter, header, names, columns, lines)
 
 
 def _find_header(
-    path: Path, lines: list[str], keys: tuple[str, ...]
-) -> tuple[int, str, list[str], tuple[str, str]]:
-    """The first line that names the columns; spreadsheets put titles above it."""
-    for number, line in enumerate(lines[:50], start=1):
+    path: Path, lines: Iterator[str], choose: Chooser, needed: str
+) -> tuple[int, str, list[str], Mapping[str, str]]:
+    for number, line in enumerate(islice(lines, TITLE_LINES), start=1):
         for delimiter in DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             header = [cell.strip().lower() for cell in cells]
-            for axes in AXES:
-                if {*keys, *axes} <= set(header):
-                    if twice := [name for name in (*keys, *axes, "frame") if header.count(name) > 1]:
-                        raise InputError(f"{path} has two columns named {twice[0]}")
-                    return number, delimiter, header, axes
-    raise InputError(f"{path} needs a header that names the columns {', '.join(keys)}, and x, y or row, col")
+            if names := choose(header):
+                if twice := [name for name in names.values() if header.count(name) > 1]:
+                    raise InputError(f"{path} has two columns named {twice[0]}")
+                return number, delimiter, header, names
+    raise InputError(f"{path} needs a header that names {needed}")
 
 
-def _number(text: str, decimal_comma: bool, name: str) -> float:
-    plain = text.translate(str.maketrans(",.", ".,")) if decimal_comma else text
-    if NUMBER.fullmatch(plain) and math.isfinite(float(plain)):
-        return float(plain)
-    example = "1234,5, as the table's others are" if decimal_comma else "1234.5"
-    raise InputError(f"{name} is {text[:40]!r}; write a plain number, such as {example}")
+def _read_rows(
+    path: Path, lines: Iterator[str], first: int, delimiter: str, width: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line, and at least `width` cells."""
+    rows, read = csv.reader(chain(lines, [END]), delimiter=delimiter, skipinitialspace=True), first
+    for cells in rows:
+        line, read = read + 1, first + rows.line_num
+        if cells == [END] or not "".join(cells).strip():
+            continue
+        if cells[-1].endswith(END):
+            raise InputError(f"{path}, line {line} opens a quote that is never closed")
+        if len(cells) > width and "".join(cells[width:]).strip():
+            raise InputError(f"{path}, line {line} has more values than the header has names")
+        yield line, cells + [""] * (width - len(cells)) if len(cells) < width else cells

@@ -1,28 +1,38 @@
 """The HDF5 store, which holds whatever `daastar data build` makes. docs/data.md gives its layout."""
 
-from collections.abc import Iterable, Iterator
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 from isal import isal_zlib
 
-from daastar.data.arrays import MAX_DEFLATE_RATIO, BadContent, Rows, check_entry, finite, reading
-from daastar.data.problems import Layout, ProblemSet, Split
+from daastar.data.arrays import MAX_DEFLATE_RATIO, BadContent, Column, Rows, check_entry, finite, reading
+from daastar.data.problems import SPLITS, Layout, ProblemSet, Split
 from daastar.data.scenes import Video, videos_in_split
 from daastar.data.sets import PathSet, PolicySet
+from daastar.data.tracks import TripSet
 from daastar.data.walks import MOVES
+from daastar.errors import InputError
 from daastar.search.compiled import map_threaded
 from daastar.versions import check_version
 
-FORMAT, VERSION = "daastar-problems", 1
+FORMAT, VERSION = "daastar-problems", 2
 BY_VIDEO = "videos"  # In place of a split: the set is split when it is opened, by `scenes`.
 DEFLATE_LEVEL = 1
-DTYPES = {
-    "image": np.uint8,
+MAX_CELLS = 2**21  # of a grid: training on one map of this size takes a few GB
+BLOCK_VALUES = 2**24  # of images, copied at a time
+DTYPES = {  # An image has any numeric type.
+    "passable": np.uint8,
+    "true_cost": np.float32,
+    "trip_lengths": np.int32,
+    "trip_points": np.float32,
     "goal": np.int16,
     "policy": np.uint8,
     "bands": np.uint8,
@@ -44,27 +54,88 @@ class Block:
     layout: Layout
     columns: dict[str, np.ndarray]
     scenes: tuple[str, ...] = ()  # the names that the column `scene` counts
+    site: dict[str, Any] | None = None
+
+
+def check_trainable(grid_shape: tuple[int, ...], name: object) -> None:
+    """Refuse a map that is too large to train on."""
+    if math.prod(grid_shape) > MAX_CELLS:
+        raise InputError(
+            f"{name} has {grid_shape[0]:,} x {grid_shape[1]:,} cells, over training's limit of {MAX_CELLS:,} "
+            f"({math.isqrt(MAX_CELLS):,} a side); scale it down, or cut it into parts"
+        )
+
+
+def blocks_of(splits: Mapping[Split, Sequence[ProblemSet]]) -> Iterator[Block]:
+    """The blocks that hold these sets, a few images at a time."""
+    for split, sets in splits.items():
+        if split not in SPLITS:
+            raise InputError(f"a split must be one of {', '.join(SPLITS)}, not {split!r}")
+        for one in sets:
+            if not isinstance(one, PathSet | PolicySet):
+                raise InputError(
+                    f"a store holds sets from `from_arrays` or `open_split`, not a {type(one).__name__}"
+                )
+            images = np.unique(one.image_numbers()) if isinstance(one, PathSet) else np.arange(len(one.goal))
+            step = max(BLOCK_VALUES // math.prod(one.layout.image_shape), 1)
+            for first in range(0, len(images), step):
+                yield Block(
+                    split, one.family, one.layout, _columns(one, images[first : first + step]), site=one.site
+                )
+
+
+def _columns(one: PathSet | PolicySet, images: np.ndarray) -> dict[str, np.ndarray]:
+    """Of these images, in ascending order, and the problems on them."""
+
+    def rows_of(names: str, rows: np.ndarray) -> dict[str, np.ndarray]:
+        return {name: column[rows] for name in names.split() if (column := getattr(one, name)) is not None}
+
+    def parts_of(joined: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        return joined[np.isin(np.arange(len(lengths)), paths).repeat(lengths)]
+
+    if isinstance(one, PolicySet):
+        return rows_of("image goal policy bands", images)
+    owners = one.image_numbers()
+    paths = np.unique(one.rows[np.isin(owners, images)])
+    columns = rows_of("image passable true_cost", images) | rows_of("lengths probability", paths)
+    columns |= {"tasks": np.bincount(owners)[images], "cells": parts_of(one.cells, one.lengths)}
+    if isinstance(one, TripSet):
+        columns |= rows_of("trip_lengths", paths) | {
+            "trip_points": parts_of(one.trip_points, one.trip_lengths)
+        }
+    return columns
 
 
 def write(path: Path, blocks: Iterable[Block]) -> None:
+    """Write a store at `path`. `daastar.data.build.output.save_store` does so whole or not at all."""
     groups: dict[tuple, h5py.Group] = {}
     # HDF5 can crash on damaged metadata. This file version checksums all of it but strings of free length.
     with h5py.File(path, "w", libver=("v110", "v110")) as file:
         file.attrs.update(format=_fixed(FORMAT), version=VERSION)
         for block in blocks:
-            layout = block.layout
-            key = (block.split, block.family, layout)
+            layout, site = block.layout, block.site and json.dumps(block.site)
+            key = (block.split, block.family, layout, site, frozenset(block.columns))
             if key not in groups:
+                check_trainable(layout.grid_shape, f"a map of {block.family}")
+                if max(layout.grid_shape) > (longest := np.iinfo(DTYPES["cells"]).max):
+                    raise InputError(
+                        f"a map of {block.family} is over a store's limit of {longest:,} cells a side"
+                    )
+                with reading(Path(block.family)):
+                    check_entry("an image", layout.image_shape, np.dtype(layout.dtype))
                 groups[key] = file.create_group(f"{block.split}/{len(groups)}")
                 groups[key].attrs.update(
                     family=_fixed(block.family),
                     grid_shape=layout.grid_shape,
                     neighbors=layout.neighbors,
                     corner_cutting=int(layout.corner_cutting),
+                    diagonal=float(layout.diagonal),
+                    binary=int(layout.binary),
+                    **({"site": _fixed(site)} if site else {}),
                     **({"scenes": _fixed(block.scenes)} if block.scenes else {}),
                 )
             for name, rows in block.columns.items():
-                _append(groups[key], name, rows.astype(DTYPES[name], copy=False))
+                _append(groups[key], name, rows.astype(DTYPES.get(name, layout.dtype), copy=False))
 
 
 def _fixed(text: str | tuple[str, ...]) -> np.ndarray:
@@ -116,8 +187,8 @@ def _opened(path: Path) -> Iterator[h5py.File]:
         try:
             check_version(path, int(file.attrs["version"]), VERSION)
             yield file
-        except (TypeError, IndexError, AttributeError, OverflowError) as error:  # a part of the wrong kind
-            raise ValueError(error) from None
+        except (TypeError, IndexError, AttributeError, OverflowError, RecursionError) as error:
+            raise ValueError(error) from None  # A part is of the wrong kind.
 
 
 def _member(group: h5py.Group, name: str) -> h5py.HLObject:
@@ -141,7 +212,7 @@ def _groups(file: h5py.File, split: str) -> list[h5py.Group]:
 class _DatasetRows(Rows):
     def __init__(self, path: Path, group: h5py.Group, name: str) -> None:
         dataset = _member(group, name)
-        if dataset.dtype != DTYPES[name]:
+        if dataset.dtype != DTYPES.get(name, dataset.dtype):
             raise BadContent(f"{dataset.name} is {dataset.dtype}, where a store has {np.dtype(DTYPES[name])}")
         check_entry(f"one chunk of {dataset.name}", dataset.chunks or (), dataset.dtype)
         room = dataset.id.get_storage_size() * MAX_DEFLATE_RATIO
@@ -166,13 +237,20 @@ def _images(path: Path, group: h5py.Group) -> tuple[Rows, Layout]:
     _, channels, height, width = image.shape
     rows, cols = map(int, group.attrs["grid_shape"])
     neighbors = int(group.attrs["neighbors"])
-    fits = min(rows, cols) > 0 and height % rows == width % cols == 0
-    if not fits or neighbors not in (4, 8) or not (channels == 3 or image.shape[1:] == (1, rows, cols)):
+    # Version 1 has neither attribute.
+    diagonal, binary = (
+        float(group.attrs.get("diagonal", 2**0.5)),
+        bool(group.attrs.get("binary", channels == 1)),
+    )
+    fits = min(rows, cols) > 0 and (height, width) == (height // rows * rows, height // rows * cols)
+    is_mask = image.shape[1:] == (1, rows, cols) and image.dtype == np.uint8
+    if not fits or neighbors not in (4, 8) or not 0 < diagonal < math.inf or (binary and not is_mask):
         raise BadContent(
             f"{image.name}, {image.shape}, does not suit a {rows} x {cols} grid of {neighbors} moves"
         )
+    corner_cutting = bool(group.attrs["corner_cutting"])
     return image, Layout(
-        (channels, height, width), (rows, cols), neighbors, bool(group.attrs["corner_cutting"])
+        (channels, height, width), (rows, cols), neighbors, corner_cutting, diagonal, image.dtype.name, binary
     )
 
 
@@ -196,20 +274,29 @@ def _known_moves(policy: np.ndarray) -> np.ndarray:
 def _path_set(path: Path, group: h5py.Group) -> PathSet:
     image, layout = _images(path, group)
     lengths = _DatasetRows(path, group, "lengths").expect(None).load()
-    probability = None
-    if "probability" in list(group):
-        probability = (
-            _DatasetRows(path, group, "probability").expect(len(lengths), *layout.grid_shape).column(finite)
-        )
-    return PathSet(
-        path,
-        _text(group.attrs["family"]),
-        layout,
-        image.column(),
-        tasks=_DatasetRows(path, group, "tasks").expect(len(image)).load(),
-        lengths=lengths,
-        cells=_DatasetRows(path, group, "cells").expect(None, 2).load(),
-        probability=probability,
+
+    def optional(name: str, count: int) -> Column | None:
+        if name not in list(group):
+            return None
+        return _DatasetRows(path, group, name).expect(count, *layout.grid_shape).column(finite)
+
+    site = json.loads(_text(group.attrs["site"])) if "site" in group.attrs else None
+    if not isinstance(site, dict | None):
+        raise BadContent(f"the site of {group.name} is no description")
+    fields: dict[str, Any] = {
+        "tasks": _DatasetRows(path, group, "tasks").expect(len(image)).load(),
+        "lengths": lengths,
+        "cells": _DatasetRows(path, group, "cells").expect(None, 2).load(),
+        "true_cost": optional("true_cost", len(image)),
+        "probability": optional("probability", len(lengths)),
+        "passable": optional("passable", len(image)),
+        "site": site,
+    }
+    if has_trips := "trip_points" in list(group):
+        fields["trip_lengths"] = _DatasetRows(path, group, "trip_lengths").expect(len(lengths)).load()
+        fields["trip_points"] = _DatasetRows(path, group, "trip_points").expect(None, 2).load(finite)
+    return (TripSet if has_trips else PathSet)(
+        path, _text(group.attrs["family"]), layout, image.column(), **fields
     )
 
 
