@@ -19,10 +19,12 @@ from daastar.search.lattice import (
     locate,
     straight_distance,
 )
-from daastar.search.lines import line_length
 from daastar.search.pairing_heap import ENTRY, NONE, cell_of, pop, push
 from daastar.search.sight import cells_in_sight
 from daastar.search.workspace import Workspace, forget, is_closed
+
+# Theta* asks for the same line from each of a cell's neighbours, so it remembers this many that are blocked.
+BLOCKED_LINES = 2039
 
 
 class Variant(NamedTuple):
@@ -90,7 +92,7 @@ def _search(
     moves, volume = lattice.moves, free.reshape(lattice.depth, lattice.height, lattice.width)
     goal_z, goal_row, goal_col = locate(lattice, max(goal, 0))
     entries, heaps = np.empty(room, ENTRY), np.full(room // 8, NONE, np.int32)
-    ring = len(heaps) - 1
+    ring, blocked_lines = len(heaps) - 1, np.full(BLOCKED_LINES * variant.any_angle, NONE)
     # One move raises the priority by less than this, so the ring never laps itself.
     per_bucket = (ring - 1) / (LONGEST_MOVE * (max_cost + variant.heuristic_weight))
     z, row, col = locate(lattice, start)
@@ -117,6 +119,8 @@ def _search(
 
         z, row, col = locate(lattice, cell)
         around = remaining = free_moves(lattice, free, cell, z, row, col)
+        source = widen(parent[cell]) if variant.any_angle else NONE  # of Theta*'s lines
+        eye = (z, row, col) if source == NONE else locate(lattice, source)
         while remaining:
             move = moves[trailing_zeros(remaining)]
             remaining &= remaining - 1
@@ -124,19 +128,19 @@ def _search(
             if around & move.needs != move.needs:
                 continue
             offer = here + move.length * (cost[cell if goal == NONE else neighbor] if len(cost) else 1.0)
-            if variant.any_angle and cell != start:
-                direct = line_length(lattice, parent[cell], neighbor) - g_cost[parent[cell]]
-                if direct < g_cost[neighbor] and cells_in_sight(
-                    volume,
-                    locate(lattice, widen(parent[cell])),
-                    (z + move.z, row + move.row, col + move.col),
-                    variant.lines_cut_corners,
-                ):
-                    offer, via = direct, parent[cell]
+            to = z + move.z, row + move.row, col + move.col
+            if source != NONE:
+                direct = straight_distance(to[0] - eye[0], to[1] - eye[1], to[2] - eye[2]) - g_cost[source]
+                line = source << 32 | neighbor
+                if direct < g_cost[neighbor] and blocked_lines[neighbor % BLOCKED_LINES] != line:
+                    if cells_in_sight(volume, eye, to, variant.lines_cut_corners):
+                        offer, via = direct, source
+                    else:
+                        blocked_lines[neighbor % BLOCKED_LINES] = line
             if offer >= g_cost[neighbor]:
                 continue
             g_cost[neighbor], parent[neighbor] = offer, via
-            dz, drow, dcol = goal_z - z - move.z, goal_row - row - move.row, goal_col - col - move.col
+            dz, drow, dcol = goal_z - to[0], goal_row - to[1], goal_col - to[2]
             h_cost = _heuristic(variant.euclidean, lattice.diagonal, dz, drow, dcol)
             priority = offer + variant.heuristic_weight * h_cost
             if spare == NONE:

@@ -29,7 +29,7 @@ def focal(
     _, goal_row, goal_col = locate(lattice, goal)
     f_cost = np.empty(len(free))
     # Each offer has two entries. One is in `opened`, by f. The other is in `candidates`, by probability, or
-    # else in `deferred`, by f, from when it is found to be over the bound until the least f has risen enough.
+    # else in `deferred`, by f, until the least f has risen enough to bring it within the bound.
     entries, used = np.empty(2 * (OFFERS_PER_CELL * len(free) + 1), ENTRY), 2
     g_cost[start], f_cost[start], parent[start] = 0.0, 0.0, NONE
     opened, candidates = push(entries, NONE, 0, 0.0, 0.0, start), push(entries, NONE, 1, 0.0, 0.0, start)
@@ -49,7 +49,7 @@ def focal(
         here = g_cost[cell]
         if is_closed(here):
             continue
-        if f_cost[cell] / bound > least:
+        if f_cost[cell] / bound > least:  # Rounding has lowered the least f.
             deferred = push(entries, deferred, entry, f_cost[cell], 0.0, cell)
             continue
         g_cost[cell], closed[count] = -here, cell
@@ -66,7 +66,10 @@ def focal(
                 g_cost[neighbor], parent[neighbor] = offer, cell
                 f_cost[neighbor] = offer + grid_distance(lattice.diagonal, 0, drow, dcol)
                 opened = push(entries, opened, used, f_cost[neighbor], 0.0, neighbor)
-                candidates = push(entries, candidates, used + 1, -probability[neighbor], 0.0, neighbor)
+                if f_cost[neighbor] / bound > least:
+                    deferred = push(entries, deferred, used + 1, f_cost[neighbor], 0.0, neighbor)
+                else:
+                    candidates = push(entries, candidates, used + 1, -probability[neighbor], 0.0, neighbor)
                 used += 2
 
     for entry in range(0, used, 2):

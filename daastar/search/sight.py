@@ -30,12 +30,26 @@ def is_free(free: np.ndarray, z: int, row: int, col: int) -> bool:
     return inside and free[cell]
 
 
+@inlined
+def _span_is_free(free: np.ndarray, z: int, row: int, one: int, other: int) -> bool:
+    """Whether a row is on the map and free from one column to another."""
+    low, high, line = min(one, other), max(one, other), (np.uint64(z), np.uint64(row))
+    if (low < 0) | (not is_free(free, z, row, high)):
+        return False
+    while low < high and free[line[0], line[1], np.uint64(low)]:
+        low += 1
+    return low == high
+
+
 @kernel
 def _cells_met(start: float, offset: float, reach: float, enters: float, leaves: float) -> Cell:
     """Along one axis, between two shares of the move: the first cell met, the step, and the count."""
-    one, other = start + enters * offset, start + leaves * offset
-    low, high = math.ceil(min(one, other) - reach), math.floor(max(one, other) + reach)
-    return (high, -1, high - low + 1) if offset < 0 else (low, 1, high - low + 1)
+    here, there = start + enters * offset, start + leaves * offset
+    if offset < 0:
+        first = math.floor(here + reach)
+        return first, -1, first - math.ceil(there - reach) + 1
+    first = math.ceil(here - reach)
+    return first, 1, math.floor(there + reach) - first + 1
 
 
 @kernel
@@ -45,8 +59,9 @@ def _overlap(
     """Narrow two shares of the move to those within `reach` of `centre`, along one axis."""
     if not offset:
         return enters, leaves
-    middle, half = (centre - start) / offset, reach / abs(offset)
-    return max(enters, middle - half), min(leaves, middle + half)
+    middle, half = (centre - start) * (1 / offset), reach * abs(1 / offset)  # Loops then divide only once.
+    early, late = middle - half, middle + half  # `max` and `min` would spend time on NaN.
+    return early if early > enters else enters, late if late < leaves else leaves
 
 
 @borrowing
@@ -74,6 +89,8 @@ def first_hit(free: np.ndarray, start: Point, offset: Point, body: Point) -> tup
             if row_enters > soonest:
                 break
             first_col, col_step, cols = _cells_met(start[2], offset[2], reach[2], row_enters, row_leaves)
+            if _span_is_free(free, z, row, first_col, first_col + (cols - 1) * col_step):
+                continue
             for k in range(cols):
                 col = first_col + k * col_step
                 if not is_free(free, z, row, col):

@@ -24,14 +24,38 @@ FIRST_SLACK = 32.0
 
 
 def cost_to_go(occupancy: ArrayLike, goal: Point) -> np.ndarray:
-    """(Z, H, W) float64: the least energy from each voxel to `goal`; inf where there is no route."""
+    """Compute the least energy from each voxel to `goal`. A level move takes 0.5, and a vertical one 2.
+
+    Args:
+        occupancy: (Z, H, W), True where blocked.
+        goal: (z, row, col).
+
+    Returns:
+        (Z, H, W) float64, with inf where there is no route.
+
+    Raises:
+        InputError: If the goal is blocked or outside the world.
+    """
     blocked = read_occupancy(occupancy)
     target = _flat(check_voxel("goal", goal, blocked), blocked)
     return compute_fields(Grid(~blocked, max_cost=VERTICAL), _lattice(blocked.shape), [target])
 
 
 def route(occupancy: ArrayLike, start: Point, goal: Point) -> Plan:
-    """A least-energy route. The plan's `cost` is its energy."""
+    """Find a least-energy route on the six axis moves. A level move takes 0.5, and a vertical one 2.
+
+    Args:
+        occupancy: (Z, H, W), True where blocked.
+        start: (z, row, col).
+        goal: The same.
+
+    Returns:
+        A plan whose `cells` are (n, 3) voxels and whose `cost` is their energy. `found` is False if there is
+        no route.
+
+    Raises:
+        InputError: If an end is blocked or outside the world.
+    """
     blocked = read_occupancy(occupancy)
     start, goal = check_voxel("start", start, blocked), check_voxel("goal", goal, blocked)
     if blocked.size <= SHARED_WORKSPACE_CELLS:
@@ -65,11 +89,20 @@ def _route(blocked: np.ndarray, start: tuple[int, ...], goal: tuple[int, ...]) -
 
 
 def descend(field: np.ndarray, start: Point, goal: Point) -> np.ndarray:
-    """The (n, 3) voxels of a least-energy route down `cost_to_go(occupancy, goal)`; empty if there is none.
+    """Read a least-energy route from a field. Of equally good moves it takes the one nearest the goal.
 
-    Of equally good moves it takes the one that ends nearest the goal.
+    Args:
+        field: (Z, H, W): the result of `cost_to_go` for this goal.
+        start: (z, row, col).
+        goal: The same.
+
+    Returns:
+        The route's (n, 3) voxels; none if there is no route.
+
+    Raises:
+        InputError: If an end is outside the world.
     """
-    anywhere = np.broadcast_to(False, field.shape)
+    anywhere = _uniform(False, field.shape)
     return _descend(field, check_voxel("start", start, anywhere), check_voxel("goal", goal, anywhere))
 
 
@@ -90,6 +123,11 @@ def _flat(voxel: tuple[int, ...], blocked: np.ndarray) -> int:
     return (voxel[0] * blocked.shape[1] + voxel[1]) * blocked.shape[2] + voxel[2]
 
 
+@lru_cache(maxsize=64)
+def _uniform(value: bool, shape: tuple[int, ...]) -> np.ndarray:
+    return np.broadcast_to(value, shape)
+
+
 def _descend(field: np.ndarray, start: tuple[int, ...], goal: tuple[int, ...]) -> np.ndarray:
-    free = np.broadcast_to(True, field.shape)  # The field is inf in the obstacles.
+    free = _uniform(True, field.shape)  # The field is inf in the obstacles.
     return descent.descend(free, NO_COSTS, field, start, goal, MOVES, field.size, 0.0, True)[0]

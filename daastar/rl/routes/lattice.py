@@ -68,7 +68,10 @@ class Nodes:
         for axis, move in enumerate(np.eye(3).tolist()):
             layers, bit = exits.swapaxes(0, axis), 1 << MOVES.tolist().index(move)
             joined.swapaxes(0, axis)[:-1] &= (layers[:-1] & bit != 0) | (layers[1:] == 0)
-        return self.cost_to_go(largest_region(joined).argmax()) < np.inf
+        field = np.full(len(self.exits), np.inf)
+        field[largest_region(joined).argmax()] = 0
+        bellman_ford(self.exits, self.jumps, 0 * LENGTHS, field)  # With no lengths, no node is taken twice.
+        return field == 0
 
 
 @kernel
