@@ -109,10 +109,10 @@ def _search(
         heaps[bucket & ring] = pop(entries, entry)
         entries[entry].sibling, spare, waiting = spare, entry, waiting - 1
         cell = cell_of(entries, entry)
-        here = g_cost[cell]
+        here = g_cost[np.uint32(cell)]
         if is_closed(here):
             continue
-        g_cost[cell], closed[count] = -here, cell
+        g_cost[np.uint32(cell)], closed[np.uint32(count)] = -here, cell
         count += 1
         if cell == goal or used + len(moves) > room:
             break
@@ -122,21 +122,24 @@ def _search(
         source = widen(parent[cell]) if variant.any_angle else NONE  # of Theta*'s lines
         eye = (z, row, col) if source == NONE else locate(lattice, source)
         while remaining:
-            move = moves[trailing_zeros(remaining)]
+            move = moves[np.uint32(trailing_zeros(remaining))]
             remaining &= remaining - 1
-            neighbor, via = cell + move.offset, cell
+            neighbor, via = (
+                np.uint32(cell + move.offset),
+                cell,
+            )  # Unsigned indices need no test of their sign.
             if around & move.needs != move.needs:
                 continue
             offer = here + move.length * (cost[cell if goal == NONE else neighbor] if len(cost) else 1.0)
             to = z + move.z, row + move.row, col + move.col
             if source != NONE:
                 direct = straight_distance(to[0] - eye[0], to[1] - eye[1], to[2] - eye[2]) - g_cost[source]
-                line = source << 32 | neighbor
-                if direct < g_cost[neighbor] and blocked_lines[neighbor % BLOCKED_LINES] != line:
+                line, place = source << 32 | neighbor, neighbor % np.uint32(BLOCKED_LINES)
+                if direct < g_cost[neighbor] and blocked_lines[place] != line:
                     if cells_in_sight(volume, eye, to, variant.lines_cut_corners):
                         offer, via = direct, source
                     else:
-                        blocked_lines[neighbor % BLOCKED_LINES] = line
+                        blocked_lines[place] = line
             if offer >= g_cost[neighbor]:
                 continue
             g_cost[neighbor], parent[neighbor] = offer, via
@@ -147,8 +150,8 @@ def _search(
                 entry, used = used, used + 1
             else:
                 entry, spare = spare, widen(entries[spare].sibling)
-            slot = max(int((priority - least) * per_bucket), bucket) & ring
-            heaps[slot] = push(entries, widen(heaps[slot]), entry, priority, h_cost, neighbor)
+            slot = np.uint32(max(int((priority - least) * per_bucket), bucket) & ring)
+            heaps[slot] = push(entries, widen(heaps[slot]), entry, priority, h_cost, widen(neighbor))
             waiting += 1
 
     for entry in range(used):

@@ -20,7 +20,7 @@ ENTRY = np.dtype([("priority", "f8"), ("tie", "i8"), ("child", "i4"), ("sibling"
 
 @inlined
 def cell_of(entries: np.ndarray, entry: int) -> int:
-    return entries[entry].tie & (2**CELL_BITS - 1)
+    return entries[np.uint32(entry)].tie & (2**CELL_BITS - 1)
 
 
 @inlined
