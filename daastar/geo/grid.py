@@ -85,11 +85,16 @@ class GeoGrid:
 
     def window_over(self, bounds: Bounds, margin: int = 0) -> Window:
         """The pixels that `bounds` overlap, and `margin` more on each side. It is empty if there are none."""
-        west, south, east, north = bounds
-        first, stop = np.nan_to_num(self.to_cells([(west, north), (east, south)]) + 0.5)
-        first, stop = np.floor(first + SLIVER) - margin, np.ceil(stop - SLIVER) + margin
-        (row, col), (bottom, right) = np.clip([first, stop], 0, self.shape).astype(int).tolist()
+        first, stop = self._pixels_over(bounds)
+        (row, col), (bottom, right) = (
+            np.clip([first - margin, stop + margin], 0, self.shape).astype(int).tolist()
+        )
         return row, col, max(bottom - row, 0), max(right - col, 0)
+
+    def fitted_to(self, bounds: Bounds) -> Self:
+        """The same lattice of pixels, cut or extended to cover `bounds`."""
+        first, stop = self._pixels_over(bounds)
+        return self.window(*map(int, first), *map(int, stop - first))
 
     def pixel_metres(self) -> tuple[float, float]:
         """A pixel's true height and width in metres, at the grid's centre. With no CRS, a unit is a metre.
@@ -117,6 +122,12 @@ class GeoGrid:
         if np.allclose(self.pixel_metres(), (self.dy, self.dx), rtol=MAP_SCALE_ERROR, atol=0):
             return self.crs
         return metric_crs(*self.to_points(np.divide(self.shape, 2), LONLAT))
+
+    def _pixels_over(self, bounds: Bounds) -> tuple[np.ndarray, np.ndarray]:
+        """The first (row, col) under `bounds`, and the one past the last. Either may be off the grid."""
+        west, south, east, north = bounds
+        first, stop = np.nan_to_num(self.to_cells([(west, north), (east, south)]) + 0.5)
+        return np.floor(first + SLIVER), np.ceil(stop - SLIVER)
 
     def _known_crs(self) -> str:
         if self.crs is None:

@@ -53,7 +53,7 @@ class RasterFile:
         nodata: The value that it declares as no data, or None.
     """
 
-    def __init__(self, dataset: Any, path: Path) -> None:
+    def __init__(self, dataset: Any, path: Path, crs: str | None = None) -> None:
         self._dataset, self.path = dataset, path
         self._indexes = [n for n, kind in enumerate(dataset.colorinterp, 1) if kind.name != "alpha"]
         self.bands, self.dtype = len(self._indexes), dataset.dtypes[0]
@@ -68,14 +68,14 @@ class RasterFile:
         if not (dx and dy and np.isfinite([dx, dy, x, y]).all()):
             raise InputError("its origin or its pixel size is not a usable number")
         self._south_up, self._east_left = dy > 0, dx < 0
-        crs = dataset.crs.to_wkt() if placed and dataset.crs else None
+        crs = (dataset.crs.to_wkt() if dataset.crs else crs) if placed else None
         west, north = min(x, x + dx * width), max(y, y + dy * height)
         self.grid = GeoGrid(crs, west, north, abs(dx), abs(dy), height, width)
 
     def read(self, window: Window | None = None) -> Raster:
         """Read a window (row, col, height, width) of `grid`, or everything, with scale and offset applied."""
         row, col, height, width = window = window or (0, 0, *self.grid.shape)
-        _check_size(max(height * width, math.prod(self._dataset.block_shapes[0])), self.bands)
+        check_pixels(max(height * width, math.prod(self._dataset.block_shapes[0])), self.bands)
         row = self.grid.height - row - height if self._south_up else row
         col = self.grid.width - col - width if self._east_left else col
         dataset, stored = self._dataset, ((row, row + height), (col, col + width))
@@ -99,7 +99,7 @@ class RasterFile:
 
         Overviews are never used: GDAL would open whatever file is named as one.
         """
-        _check_size(grid.height * grid.width, self.bands)
+        check_pixels(grid.height * grid.width, self.bands)
         values = np.full((self.bands, *grid.shape), np.nan, np.float32)
         for row, height in self._split(grid.height, self._window_under(grid)):
             strip = grid.window(row, 0, height, grid.width)
@@ -119,8 +119,8 @@ class RasterFile:
 
 
 @contextmanager
-def open_raster(file: str | Path) -> Iterator[RasterFile]:
-    """Open a GeoTIFF or an Esri `.asc` grid, by its suffix.
+def open_raster(file: str | Path, crs: str | None = None) -> Iterator[RasterFile]:
+    """Open a GeoTIFF or an Esri `.asc` grid, by its suffix. `crs` is for a file that declares none.
 
     Raises:
         InputError: If it is missing, damaged, rotated or over a limit. Any such error within the block is
@@ -139,7 +139,7 @@ def open_raster(file: str | Path) -> Iterator[RasterFile]:
             with rasterio.open(path.resolve(), driver=driver) as dataset:
                 if count not in (None, math.prod(dataset.shape)):
                     raise InputError(f"it has {count:,} values, not {dataset.height} rows of {dataset.width}")
-                yield RasterFile(dataset, path)
+                yield RasterFile(dataset, path, crs)
         except (rasterio.errors.RasterioError, rasterio._err.CPLE_BaseError, UnicodeDecodeError):
             raise InputError(f"it is not {kind}, or is damaged or cut short") from None
 
@@ -204,7 +204,8 @@ def _gdal_crs(crs: str) -> Any:
     return require("rasterio").CRS.from_wkt(parse_crs(crs).to_wkt())
 
 
-def _check_size(pixels: int, bands: int) -> None:
+def check_pixels(pixels: int, bands: int = 1) -> None:
+    """Refuse to hold more pixels in memory than the limit."""
     if pixels > (limit := min(MAX_PIXELS, MAX_VALUES // bands)):
         raise InputError(
             f"the part to read at once is over the limit of {limit:,} pixels; take a window of a tiled file"

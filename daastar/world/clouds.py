@@ -30,7 +30,10 @@ class Cloud(NamedTuple):
 
 
 def read_cloud(
-    path: Path, cell_size: tuple[float, ...] | None = None, height_scale: float | None = None
+    path: Path,
+    cell_size: tuple[float, ...] | None = None,
+    height_scale: float | None = None,
+    crs: str | None = None,
 ) -> Cloud:
     """Bin a cloud, chunk by chunk. Points that are withheld or classed as noise are left out.
 
@@ -38,9 +41,11 @@ def read_cloud(
         path: A LAS or LAZ file.
         cell_size: Metres along row and col; by default 1, or what gives a cell two points on average.
         height_scale: The metres in one unit of z; by default the file's CRS must say.
+        crs: For a file that declares none.
     """
     chunks = _read_chunks(path)
-    header, crs = next(chunks)
+    header, declared = next(chunks)
+    crs = declared or crs
     grid, unit = _grid(header, crs, cell_size), height_scale or _height_unit(crs)
     tops, ground = np.full(grid.shape, -np.inf, np.float32), np.full(grid.shape, np.inf, np.float32)
     count = 0

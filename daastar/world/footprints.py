@@ -30,6 +30,7 @@ class Footprints(NamedTuple):
 
     points: np.ndarray  # (n, 2) (x, y) of all rings, one after another
     crs: str | None  # `LONLAT`, or None for metres in no known system
+    own_crs: str | None  # that of the file
     ring_ends: np.ndarray  # as in `Polygons`
     polygon_ends: np.ndarray
     spans: np.ndarray  # (polygons, 2): each one's bottom and top in metres; the top is inf if unknown
@@ -46,7 +47,7 @@ class Footprints(NamedTuple):
 
 def read_footprint_world(path: Path, options: WorldOptions) -> World:
     """Read footprints into a world with north up."""
-    points, crs, ring_ends, polygon_ends, spans = read_footprints(path, options.height_scale)
+    points, crs, _, ring_ends, polygon_ends, spans = read_footprints(path, options.height_scale)
     cell_size, latitude = options.cell_size(), (points[:, 1].min() + points[:, 1].max()) / 2
     east, north = (offsets_in_metres(points, points[0], latitude) if crs else points).T
     bounds = east.min() - MARGIN, north.min() - MARGIN, east.max() + MARGIN, north.max() + MARGIN
@@ -78,12 +79,12 @@ def read_footprints(path: Path, height_scale: float | None = None) -> Footprints
     unit = None if height_scale or crs == LONLAT else horizontal_unit(crs)
     if unit and not np.array_equal(spans, _buildings(features, FOOT)[1]):
         raise ask_for_unit(unit)
-    points, crs = _in_lonlat(points, crs)
+    points, placed = _in_lonlat(points, crs)
     for note, names in notes.items():
         listed = ", ".join(names[:5]) + ", ..." * (len(names) > 5)
         warnings.warn(f"{path}: {len(names)} of its features ({listed}) {note}", stacklevel=4)
     ring_ends, polygon_ends = (np.cumsum([0, *map(len, parts)]) for parts in (rings, polygons))
-    return Footprints(points, crs, ring_ends, polygon_ends, spans)
+    return Footprints(points, placed, placed and (crs or placed), ring_ends, polygon_ends, spans)
 
 
 def _buildings(features: list[Any], unit: float) -> tuple[list[Rings], np.ndarray, dict[str, list[str]]]:

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from daastar.errors import InputError
+from daastar.search.regions import largest_region
 from daastar.world.heights import columns_below
 from daastar.world.options import check_world_size
 from daastar.world.voxels import World, check_whole
@@ -158,8 +159,7 @@ def _corner_lanes(built: np.ndarray) -> np.ndarray:
     """Lanes from the first and last corner to the nearest street, or a route would begin in a courtyard."""
     lanes = np.zeros(built.shape, np.uint8)
     if not built.all():
-        _, regions = cv2.connectedComponents((~built).astype(np.uint8), connectivity=4)
-        streets = np.argwhere(regions == np.bincount(regions[~built]).argmax())
+        streets = np.argwhere(largest_region(~built))
         for corner, nearest in (((0, 0), np.argmin), (np.subtract(built.shape, 1), np.argmax)):
             _draw(lanes, np.array([corner, streets[nearest(streets[:, 0] + streets[:, 1])]]), 3)
     return lanes > 0

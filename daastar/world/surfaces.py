@@ -60,7 +60,7 @@ def read_raster_world(path: Path, options: WorldOptions) -> World:
     with geo.open_raster(path) as raster:
         file = HeightFile(raster, options.height_scale)
         if not (file.grid.crs or options.ground_cell):
-            check_unplaced(file.grid)
+            check_unplaced(file.grid, "give cell_size")
         grid, cell_size = _cells(file.grid, options)
         part = file.read(file.grid.window_over(grid.bounds()))
         if options.base is None and not options.terrain:
@@ -78,10 +78,10 @@ def read_cloud_world(path: Path, options: WorldOptions) -> World:
     return _extruded(surface, grid, cell_size, options)
 
 
-def check_unplaced(grid: GeoGrid) -> None:
+def check_unplaced(grid: GeoGrid, cure: str) -> None:
     """Refuse a grid with no CRS whose unit cannot be the metre."""
     if min(grid.dx, grid.dy) < MIN_PIXEL:
-        raise InputError("its pixels seem to be in degrees, but it has no coordinate system; give cell_size")
+        raise InputError(f"its pixels seem to be in degrees, but it has no coordinate system; {cure}")
 
 
 def lies_below(surface: np.ndarray, terrain: np.ndarray) -> bool:

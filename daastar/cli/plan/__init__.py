@@ -6,7 +6,7 @@ takes, and `run`.
 
 import daastar
 from daastar.cli import Parser
-from daastar.cli.plan import grid, options
+from daastar.cli.plan import flight, grid, options
 
 
 def make_parser() -> Parser:
@@ -15,7 +15,7 @@ def make_parser() -> Parser:
         description="Find a route. It is the cheapest one, unless a checkpoint or a bound is named.",
         epilog="Exit status: 0 done, 1 no path, 2 bad input.",
     )
-    for module in (options, grid):
+    for module in (options, grid, flight):
         module.add_options(parser)
     return parser
 
@@ -23,6 +23,9 @@ def make_parser() -> Parser:
 def main(argv: list[str]) -> int:
     parser = make_parser()
     args = parser.parse_args(argv)
+    if flight.applies(args):
+        options.refuse_others(parser, args, flight, "a flight")
+        return flight.run(args)
     planner = None
     if args.checkpoint:
         is_onnx = args.checkpoint.lower().endswith(".onnx")
