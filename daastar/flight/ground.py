@@ -190,9 +190,9 @@ class Ground:
         flat = geo.Raster(np.zeros((1, 1, 1), np.float32), GeoGrid.covering(self.crs, bounds, *sides))
         earth = terrain or surface or flat
         obstacles = [self._surface_over(surface, terrain)] if surface and terrain else []
-        for name, (heights, grid) in self._read_heights(bounds):
-            tops = np.where(heights > 0, heights + _highest(earth, grid), -np.inf)
-            obstacles.append(Obstacles(name, geo.Raster(tops, grid), heights > MODEL_NOISE))
+        for name, (heights, pixels) in self._read_heights(bounds):
+            tops = np.where(heights > 0, heights + _highest(earth, pixels), -np.inf)
+            obstacles.append(Obstacles(name, geo.Raster(tops, pixels), heights > MODEL_NOISE))
         for zones in self._zones:
             corners = geo.require("shapely").get_coordinates(zones.geometries)
             if len(corners) and (grid := self._drawing_grid(bounds, around(corners))):

@@ -14,15 +14,15 @@ from daastar.world.voxels import World
 EXPORTED = "route.geojson", "route.plan", "route.waypoints"
 
 
-def flight_through(world: World, route: ArrayLike) -> Flight:
+def flight_through(world: World, route: ArrayLike, *, prune: bool = True) -> Flight:
     """Turn a route through a georeferenced world into a flight.
 
-    It takes off from the ground or the roof under the route's start, and lands on that under its end. Points
-    are dropped wherever a whole voxel can fly straight past them.
+    It takes off from the ground or the roof under the route's start, and lands on that under its end.
 
     Args:
         world: With a CRS and a base altitude.
         route: (n, 3) positions (z, row, col), whole at a voxel's centre.
+        prune: Drop each point that a whole voxel can fly straight past.
 
     Raises:
         InputError: If the world has no CRS or no base, or the route touches an obstacle or leaves the world.
@@ -44,18 +44,27 @@ def flight_through(world: World, route: ArrayLike) -> Flight:
         clear = [is_clear(free, tuple(a), tuple(b), CELL) for a, b in zip(starts, ends, strict=True)]
         return np.where(clear, energy_of(((ends - starts) * world.cell_size)[:, ::-1]), np.inf)
 
-    points = split_long_legs(shortcut(points, leg_costs, CORNER_COST) * world.cell_size) / world.cell_size
+    points = shortcut(points, leg_costs, CORNER_COST) if prune else points
+    points = split_long_legs(points * world.cell_size) / world.cell_size
     points = np.vstack([_foot(world, points[0]), points, _foot(world, points[-1])])
     altitudes = world.base + (points[:, 0] + 0.5) * world.cell_size[0]
     scale = np.divide(world.cell_size[:0:-1], (world.grid.dx, world.grid.dy))
     return Flight(np.column_stack([world.grid.to_points(points[:, 1:]), altitudes]), world.crs, scale)
 
 
-def export_route(world: World, route: ArrayLike, folder: Path) -> None:
-    """Write the files `EXPORTED` into `folder`. See `flight_through`."""
-    flight = flight_through(world, route)
+def export_route(world: World, route: ArrayLike | None, folder: Path, *, prune: bool = True) -> None:
+    """Write an agent's route as the files `EXPORTED`, if its world is georeferenced. See `flight_through`.
+
+    `route` is None for a flight that failed. An earlier flight's files are then removed, lest they be flown.
+    """
+    if not world.crs or world.base is None:
+        return
+    flight = None if route is None else flight_through(world, route, prune=prune)
     for name in EXPORTED:
-        flight.save(folder / name)
+        if flight:
+            flight.save(folder / name)
+        else:
+            (folder / name).unlink(missing_ok=True)
 
 
 def _foot(world: World, point: np.ndarray) -> tuple[float, float, float]:

@@ -76,7 +76,7 @@ class GeoGrid:
     def contains(self, cells: ArrayLike) -> np.ndarray:
         """Whether each of (..., 2) positions (row, col) lies on a pixel."""
         corners = np.add(cells, 0.5)
-        return ((corners >= 0) & (corners < self.shape)).all(axis=-1)
+        return np.asarray(((corners >= 0) & (corners < self.shape)).all(axis=-1))
 
     def window(self, row: int, col: int, height: int, width: int) -> Self:
         """The grid of a part of this one."""

@@ -65,9 +65,9 @@ def _draw_ground(axes: Axes, area: Area, track: np.ndarray) -> None:
         axes.imshow(
             np.zeros_like(top), cmap=ListedColormap([color]), alpha=alpha.astype(float), extent=extent
         )
-    for point, color, name in (track[0], START, "start"), (track[-1], GOAL, "goal"):
+    for point, rgb, name in (track[0], START, "start"), (track[-1], GOAL, "goal"):
         axes.plot(
-            *(point - track[0]), "o", color=_color(color), markeredgecolor="white", markersize=10, label=name
+            *(point - track[0]), "o", color=_color(rgb), markeredgecolor="white", markersize=10, label=name
         )
     axes.set(xlabel="metres east of the start", ylabel="metres north of the start")
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)

@@ -87,7 +87,7 @@ def check_unplaced(grid: GeoGrid, cure: str) -> None:
 def lies_below(surface: np.ndarray, terrain: np.ndarray) -> bool:
     """Whether most of a surface is under its terrain, as heights above the ground would be."""
     known = (surface < np.inf) & (terrain < np.inf)
-    return 2 * np.count_nonzero(known & (surface < terrain - MODEL_NOISE)) > np.count_nonzero(known)
+    return bool(2 * np.count_nonzero(known & (surface < terrain - MODEL_NOISE)) > np.count_nonzero(known))
 
 
 def _cells(pixels: GeoGrid, options: WorldOptions) -> tuple[GeoGrid, tuple[float, float, float]]:

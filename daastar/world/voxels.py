@@ -114,7 +114,7 @@ def check_metres(name: str, lengths: Any, count: int) -> tuple[float, ...]:
 
 def check_altitude(name: str, metres: Any) -> float:
     """Check and return a finite number of metres, of either sign."""
-    if isinstance(metres, int | float | np.integer | np.floating) and abs(metres) <= LONGEST:
+    if isinstance(metres, int | float | np.integer | np.floating) and -LONGEST <= metres <= LONGEST:
         return float(metres)
     raise InputError(f"{name} must be a number of metres, not {metres!r:.80}")
 

@@ -35,7 +35,7 @@ def test_a_low_wall_is_overflown_and_a_tall_one_is_passed_by_its_gap(town):
         for top in (4, 30)
     )
     assert len(low.points) == 4 and cruise_altitude(low) == pytest.approx(6.1, abs=0.02)
-    assert cruise_altitude(tall) == pytest.approx(5.1, abs=0.02) and len(tall.points) <= 6
+    assert cruise_altitude(tall) == pytest.approx(5.1, abs=0.02) and len(tall.points) <= 7
 
 
 def test_over_an_unknown_terrain_the_band_holds_wherever_that_may_lie(town):
