@@ -59,7 +59,8 @@ def export_route(world: World, route: ArrayLike | None, folder: Path, *, prune: 
     """
     if not world.crs or world.base is None:
         return
-    flight = None if route is None else flight_through(world, route, prune=prune)
+    inside = -0.499, np.subtract(world.shape, 0.501)  # An agent may fly on the world's very edge.
+    flight = None if route is None else flight_through(world, np.clip(route, *inside), prune=prune)
     for name in EXPORTED:
         if flight:
             flight.save(folder / name)
