@@ -8,7 +8,7 @@ import math
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from isal import isal_zlib
 
-from daastar.errors import InputError
+from daastar.errors import InputError, full_disk_errno
 
 BLOCK_BYTES = 4 << 20  # A pass over a file converts this much at a time.
 RESIDENT_BYTES = 128 << 20  # Larger arrays stay on disk, if their rows can be read one by one.
@@ -54,6 +54,8 @@ def reading(path: Path) -> Iterator[None]:
         zlib.error,
         isal_zlib.error,
     ) as error:
+        if full_disk_errno(error):  # while unpacking
+            raise
         raise InputError(
             f"{path} is truncated, damaged or of another format ({error!s:.120}); download or build it again"
         ) from None
@@ -82,7 +84,7 @@ class Rows(ABC):
 
     @abstractmethod
     def blocks(self, size: int) -> Iterator[np.ndarray]:
-        """Every row in order, `size` at a time."""
+        """Every row in order, at most `size` at a time."""
 
     def expect(self, *shape: int | None) -> "Rows":
         """Check the shape, in which None stands for any size."""
@@ -101,8 +103,10 @@ class Rows(ABC):
             empty = self._converted_empty(convert)
             self._check_fits(self._bytes_like(empty))
             whole = np.empty((len(self), *empty.shape[1:]), empty.dtype)
-            for number, block in enumerate(self.blocks(self.block_rows)):
-                whole[number * self.block_rows :][: len(block)] = convert(block)
+            done = 0
+            for block in self.blocks(self.block_rows):
+                whole[done : done + len(block)] = convert(block)
+                done += len(block)
             return whole
 
     def column(self, convert: Convert = np.asarray) -> "Column":
@@ -123,6 +127,35 @@ class Rows(ABC):
 
     def _bytes_like(self, empty: np.ndarray) -> int:
         return len(self) * math.prod(empty.shape[1:]) * empty.itemsize
+
+
+class JoinedRows(Rows):
+    """Several arrays as one, each after the other."""
+
+    def __init__(self, parts: Sequence[Rows]) -> None:
+        first = parts[0]
+        self.parts = [part.expect(None, *first.shape[1:]) for part in parts]
+        self._ends = np.cumsum([len(part) for part in parts])
+        self.seekable = all(part.seekable for part in parts)
+        shape, dtype = (
+            (int(self._ends[-1]), *first.shape[1:]),
+            np.result_type(*(part.dtype for part in parts)),
+        )
+        super().__init__(
+            first.path, "the array of all parts", shape, dtype, math.prod(shape) * dtype.itemsize
+        )
+
+    def __getitem__(self, indices: np.ndarray) -> np.ndarray:
+        rows = np.empty((len(indices), *self.shape[1:]), self.dtype)
+        owners = self._ends.searchsorted(indices, "right")
+        for owner in np.unique(owners):
+            part, own = self.parts[owner], owners == owner
+            with reading(part.path):
+                rows[own] = part[indices[own] - self._ends[owner] + len(part)]
+        return rows
+
+    def blocks(self, size: int) -> Iterator[np.ndarray]:
+        return (block for part in self.parts for block in part.blocks(size))
 
 
 @dataclass(frozen=True)
@@ -148,6 +181,7 @@ Column = np.ndarray | OnDemand
 
 
 def check_numeric(name: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
+    """Refuse an array header that declares anything but rows of plain numbers."""
     if dtype.hasobject:
         raise BadContent(f"{name} holds pickled objects, which are never loaded; save it as plain numbers")
     if dtype.kind not in "biuf" or not shape or min(shape[1:], default=1) < 1 or shape[0] < 0:
@@ -155,7 +189,7 @@ def check_numeric(name: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
 
 
 def check_entry(name: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
-    """For what is read in one piece."""
+    """Refuse an array that is too large to read in one piece."""
     if math.prod(shape) * dtype.itemsize > MAX_ROW_BYTES:
         raise BadContent(f"{name}, {shape}, is over the limit of {MAX_ROW_BYTES >> 20} MB")
 
@@ -170,6 +204,7 @@ def marked_cells(marks: np.ndarray) -> np.ndarray:
 
 
 def finite(block: np.ndarray) -> np.ndarray:
+    """The block itself, if it holds neither NaN nor inf."""
     if not np.isfinite(block).all():
         raise BadContent("it holds NaN or inf, where this format needs numbers")
     return block

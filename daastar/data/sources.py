@@ -1,45 +1,69 @@
-"""Opening whatever a user points at."""
+"""Opening a dataset in any known format."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from operator import call
 from pathlib import Path
 from typing import NamedTuple
 
+from isal import isal_zlib
+
+from daastar.data.arrays import BLOCK_BYTES
 from daastar.data.formats import aug_tmpd, games, mpd, sdd, store
 from daastar.data.problems import SPLITS, ProblemSet, Split
 from daastar.data.sets import MissingSplit
+from daastar.data.unpacked import dataset_folder
 from daastar.errors import InputError
 from daastar.search.compiled import map_threaded
 
 
 class Format(NamedTuple):
+    """A way of storing a dataset."""
+
     name: str
     read: Callable[[Path, Split, str | None], list[ProblemSet]]
     scenes: Callable[[Path], list[str]] = lambda path: []
+    files: tuple[str, ...] = ()  # if it is a folder, patterns for the files that are read from it
 
 
-RAW_SDD = Format("Stanford Drone Dataset, raw", sdd.read_raw, sdd.raw_scenes)
+RAW_FILES = tuple(
+    f"{root}*/video*/{name}" for root in ("", "annotations/") for name in (sdd.IMAGE, sdd.ANNOTATIONS)
+)
+RAW_SDD = Format("Stanford Drone Dataset, raw", sdd.read_raw, sdd.raw_scenes, RAW_FILES)
+PROCESSED_SDD = Format(
+    "Stanford Drone Dataset, processed",
+    sdd.read_processed,
+    sdd.processed_scenes,
+    (f"*/video*/{sdd.SAMPLES}",),
+)
 STORE = Format("daastar store", store.read, store.scenes)
 FILES = {".h5": STORE, ".hdf5": STORE, ".npz": Format("MPD, TMPD or CSM", mpd.read)}
-FOLDERS = {  # by a file that gives each away
-    "{split}.npz": Format("game maps (Archetti et al.)", games.read),
-    "{split}_maps.npy": Format("game maps (Vlastelica et al.)", games.read_corner_to_corner),
-    "{split}/maps.npy": Format("Aug-TMPD", aug_tmpd.read),
-    f"*/video*/{sdd.SAMPLES}": Format(
-        "Stanford Drone Dataset, processed", sdd.read_processed, sdd.processed_scenes
+FOLDERS = {  # by a file that identifies each
+    "{split}.npz": Format("game maps (Archetti et al.)", games.read, files=("{split}.npz",)),
+    "{split}_maps*.npy": Format(
+        "game maps (Vlastelica et al.)", games.read_corner_to_corner, files=("{split}_*.npy",)
     ),
+    "{split}/maps.npy": Format("Aug-TMPD", aug_tmpd.read, files=("{split}/*.npy",)),
+    f"*/video*/{sdd.SAMPLES}": PROCESSED_SDD,
     f"*/video*/{sdd.IMAGE}": RAW_SDD,
     f"annotations/*/video*/{sdd.IMAGE}": RAW_SDD,
 }
 
 
 def open_split(path: str | Path, split: Split, *, holdout: str | None = None) -> list[ProblemSet]:
-    """One set for each family and layout in a split of a dataset.
+    """Open one split of a dataset.
 
-    `path` is any published layout as it was downloaded, a store, or a folder of MPD files and stores.
-    `holdout` is for sets of scenes: None tests on each scene's first video, and a name on that whole scene.
+    Args:
+        path: Any published layout as it was downloaded, a store, or a folder of MPD files and stores.
+        split: "train", "val" or "test".
+        holdout: For sets of scenes. None tests on each scene's first video, and a name on that whole scene.
+
+    Returns:
+        One set of problems for each family and layout.
+
+    Raises:
+        InputError: There is no such dataset, split or scene, or a file is damaged.
     """
     if split not in SPLITS:
         raise InputError(f"the split must be one of {', '.join(SPLITS)}, not {split!r}")
@@ -71,11 +95,7 @@ def identify(path: str | Path) -> list[tuple[Path, Format]]:
             f"{path} does not exist; `daastar data download` and `daastar data build` make datasets"
         )
     if path.is_dir():
-        for pattern, kind in FOLDERS.items():
-            if any(any(path.glob(pattern.format(split=split))) for split in SPLITS):
-                return [(path, kind)]
-        files = [file for file in sorted(path.iterdir()) if file.is_file() and not file.name.startswith(".")]
-        if found := [(file, FILES[file.suffix.lower()]) for file in files if file.suffix.lower() in FILES]:
+        if found := _datasets_in(dataset_folder(path, _datasets_in)):
             return found
         if (path / "maps.npy").exists():
             raise InputError(
@@ -90,3 +110,32 @@ def identify(path: str | Path) -> list[tuple[Path, Format]]:
     if path.suffix.lower() not in (known := {**FILES, ".zip": RAW_SDD}):
         raise InputError(f"{path} is not a dataset: give a folder, or a file that ends in {', '.join(known)}")
     return [(path, known[path.suffix.lower()])]
+
+
+def dataset_files(path: str | Path) -> list[Path]:
+    """The files that hold the dataset at `path`."""
+    files = (_matches(part, kind.files) if part.is_dir() else [part] for part, kind in identify(path))
+    return sorted(file for own in files for file in own if file.is_file())
+
+
+def fingerprint(path: str | Path) -> str:
+    """A CRC-32 of the dataset's files. It changes with their content, and not with their place."""
+    checksum = 0
+    for file in dataset_files(path):
+        with file.open("rb") as content:
+            while block := content.read(BLOCK_BYTES):
+                checksum = isal_zlib.crc32(block, checksum)
+    return f"{checksum:08x}"
+
+
+def _datasets_in(folder: Path) -> list[tuple[Path, Format]]:
+    for pattern, kind in FOLDERS.items():
+        if any(_matches(folder, [pattern])):
+            return [(folder, kind)]
+    files = sorted(file for file in folder.glob("[!.]*") if file.suffix.lower() in FILES and file.is_file())
+    return [(file, FILES[file.suffix.lower()]) for file in files]
+
+
+def _matches(folder: Path, patterns: Iterable[str]) -> Iterator[Path]:
+    for pattern in {pattern.format(split=split) for pattern in patterns for split in SPLITS}:
+        yield from (file for file in folder.glob(pattern) if not file.name.startswith("."))

@@ -12,16 +12,17 @@ from tests import layouts
 
 @contextmanager
 def serving(content, *, status=200, declared=None):
-    """A loopback server that answers every request with `content`. Yields its address and the requests."""
+    """A loopback server of `content`: bytes, or a dict by address. Yields its address and the requests."""
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             requests.append(self.path)
+            body = content[self.path] if isinstance(content, dict) else content
             self.send_response(status)
-            self.send_header("Content-Length", str(declared or len(content)))
+            self.send_header("Content-Length", str(declared or len(body)))
             self.end_headers()
-            self.wfile.write(content)
+            self.wfile.write(body)
 
         def log_message(self, *_):
             pass
@@ -34,6 +35,10 @@ def serving(content, *, status=200, declared=None):
             server.shutdown()
 
 
+def blob_id(content):
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
 @pytest.fixture
 def content(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -42,6 +47,8 @@ def content(tmp_path, monkeypatch):
         f"mpd/{name}_032_moore_c8.npz": hashlib.sha256(content).hexdigest() for name in ("forest", "mazes")
     }
     monkeypatch.setitem(download.DIRECT, "mpd", files)
+    for name in ("tmpd", "csm"):
+        monkeypatch.setitem(download.DIRECT, name, dict.fromkeys(download.DIRECT[name], blob_id(content)))
     return content
 
 
@@ -96,10 +103,31 @@ def test_a_different_file_of_the_same_name_is_kept(content, tmp_path, capsys):
 
 def test_a_set_without_a_link_says_where_to_get_it_and_where_to_put_it(content, tmp_path, capsys):
     with serving(content) as (url, requests):
-        assert fetch("warcraft", url, tmp_path / "games") == 2
+        assert fetch("aug-tmpd", url, tmp_path / "games") == 2
     message = capsys.readouterr().err
-    assert "tilebased_navigation_datasets" in message and f"test.npz in {tmp_path / 'games'}" in message
+    assert "TransPath" in message and f"test in {tmp_path / 'games'}" in message
     assert not requests
+
+
+@pytest.mark.parametrize(("name", "remote"), [("warcraft", "warcraft"), ("pokemon", "pkmn")])
+def test_a_game_set_is_fetched_and_checked(name, remote, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    served = {
+        f"/{remote}/{file.name}": file.read_bytes() for file in layouts.write_warcraft(tmp_path).iterdir()
+    }
+    with serving(served) as (url, _):
+        assert fetch(name, url, tmp_path / "out") == 2 and "checksum" in capsys.readouterr().err
+        digests = {file: blob_id(served[f"/{file}"]) for file in download.DIRECT[name]}
+        monkeypatch.setitem(download.DIRECT, name, digests)
+        assert fetch(name, url, tmp_path / "out") == 0
+    assert [len(open_split(tmp_path / "out", split)[0]) for split in ("train", "val", "test")] == [16, 4, 4]
+
+
+def test_a_digest_is_the_one_that_git_gives(tmp_path, monkeypatch):
+    monkeypatch.setitem(download.DIRECT, "csm", {"a": "ce013625030ba8dba906f756967f9e9ca394464a"})
+    (tmp_path / "a").write_bytes(b"hello\n")  # as by `echo hello | git hash-object --stdin`
+    monkeypatch.setattr(download, "_fetch", lambda *_: pytest.fail("it fetched"))
+    assert list(download.download("csm", tmp_path)) == [tmp_path / "a"]
 
 
 def test_the_checksums_are_those_of_the_published_files(shared):

@@ -5,11 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import h5py
 import numpy as np
 import pytest
 
-from daastar.data import SPLITS, arrays, folds, open_split
+from daastar.data import SPLITS, arrays, folds, open_split, sources
 from daastar.data.build.mazes import mazes
 from daastar.data.build.output import save_store
 from daastar.errors import InputError
@@ -357,3 +358,56 @@ def test_a_damaged_byte_is_noticed_or_changes_nothing(write, tmp_path):
             assert path.name in str(error)
             refused += 1
     assert refused > 20
+
+
+@pytest.mark.parametrize("resident", [0, 1 << 30])
+def test_warcraft_in_parts_is_one_array(tmp_path, monkeypatch, resident):
+    folder = layouts.write_warcraft_vlastelica(tmp_path)
+    whole = whole_split(folder, "train")
+    maps = np.load(folder / "train_maps.npy")
+    (folder / "train_maps.npy").unlink()
+    for number in range(11):  # So part10 must come after part2.
+        np.save(folder / f"train_maps_part{number}.npy", maps[:0])
+    for number, part in zip((0, 2, 10), np.array_split(maps, 3), strict=True):
+        np.save(folder / f"train_maps_part{number}.npy", part)
+    monkeypatch.setattr(arrays, "RESIDENT_BYTES", resident)
+    (parts,) = open_split(folder, "train")
+    order = np.arange(len(maps))[::-1]
+    assert np.array_equal(parts.take(order).image, whole.image[order])
+    (folder / "train_maps_part2.npy").unlink()
+    with pytest.raises(InputError, match="the array of all parts has the shape"):
+        open_split(folder, "train")
+
+
+@pytest.mark.parametrize(
+    "name", ["mpd", "warcraft", "warcraft_vlastelica", "sdd_processed", "sdd_raw", "aug_tmpd"]
+)
+def test_a_download_unpacked_two_folders_deeper_is_found(tmp_path, name):
+    written = getattr(layouts, f"write_{name}")(tmp_path / "written")
+    deep = shutil.copytree(written if written.is_dir() else written.parent, tmp_path / "set/a/b")
+    assert np.array_equal(
+        whole_split(tmp_path / "set", "test").reference, whole_split(deep, "test").reference
+    )
+    assert sources.fingerprint(tmp_path / "set") == sources.fingerprint(written)
+    assert set(sources.dataset_files(tmp_path / "set")) == {
+        file for file in deep.rglob("*.*") if file.is_file()
+    }
+    shutil.copytree(deep, deep.with_name("c"))
+    with pytest.raises(InputError, match=r"several datasets; give one of .*a/b, .*a/c"):
+        open_split(tmp_path / "set", "test")
+
+
+def test_a_box_whose_centre_is_just_off_the_image_is_kept(tmp_path):
+    (video := tmp_path / "raw/inner/quad/video0").mkdir(parents=True)
+    cv2.imwrite(str(video / "reference.jpg"), np.zeros((100, 300, 3), np.uint8))
+
+    def cells(last):
+        lines = (f'0 {x - 10} 40 {x + 10} 60 {n} 0 0 0 "Biker"' for n, x in enumerate((20, 150, last)))
+        (video / "annotations.txt").write_text("\n".join(lines))
+        return whole_split(
+            shutil.make_archive(str(tmp_path / "raw"), "zip", tmp_path / "raw"), "test"
+        ).reference
+
+    assert np.array_equal(cells(304), cells(300))
+    with pytest.raises(InputError, match="off the image"):
+        cells(600)

@@ -18,9 +18,11 @@ import yaml
 from PIL import Image
 
 from daastar.cli import INTERRUPTED, main
+from daastar.data import download
 from daastar.data.formats import store
 from daastar.rl import runs
 from daastar.training import callbacks
+from tests.data.test_download import blob_id
 from tests.recovery import forks
 
 SIGNALS = signal.SIGKILL, signal.SIGKILL, signal.SIGINT, signal.SIGTERM
@@ -89,6 +91,10 @@ def campaign(command, root, stride):
     return contents(root / "whole"), states, contents(folder)
 
 
+def expect_as_csm(content):
+    download.DIRECT["csm"] = dict.fromkeys(download.DIRECT["csm"], blob_id(content))
+
+
 def contents(folder):
     """Each file, read in full, without its timings. Logs and locks are left out, and scratch is None."""
     found = {}
@@ -96,7 +102,9 @@ def contents(folder):
         name = file.relative_to(folder).as_posix()
         if file.suffix == ".partial":
             found[name] = None
-        elif file.is_file() and not any(part in name for part in (".partial/", "logs/", ".lock")):
+        elif file.is_file() and not any(
+            part in name for part in (".partial/", "logs/", ".lock", ".exporting")
+        ):
             assert file.stat().st_size, f"{name} is empty"
             found[name] = READERS.get(file.suffix, Path.read_text)(file)
     return found

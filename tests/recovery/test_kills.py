@@ -13,7 +13,7 @@ from daastar.files import atomic_write, write_text
 from tests import layouts
 from tests.data.test_download import serving
 from tests.recovery.forks import in_worker
-from tests.recovery.kills import campaign
+from tests.recovery.kills import campaign, expect_as_csm
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
@@ -74,7 +74,8 @@ def test_a_build(tmp_path, recipe):
 
 
 def test_a_download(data, tmp_path):
-    with serving(data.read_bytes()) as (url, _):
+    in_worker(expect_as_csm, content := data.read_bytes())
+    with serving(content) as (url, _):
         whole, states, ended = killed(["data", "download", "csm", "--mirror", url], tmp_path, 1)
     assert any(name.endswith(".partial") for state in states for name in state)
     np.testing.assert_equal(ended, whole)

@@ -31,9 +31,7 @@ def main(argv: list[str]) -> int:
     )
     command.add_argument("name", choices=[*download.DIRECT, *download.BY_HAND])
     command.add_argument("--out", type=any_path, metavar="FOLDER", help="default: datasets/NAME")
-    command.add_argument(
-        "--mirror", default=download.HOME, metavar="URL", help="another copy of the data folder"
-    )
+    command.add_argument("--mirror", metavar="URL", help="another copy of the data folder")
 
     command = add_command(commands, "build", "make a dataset", run=_build)
     choices = command.add_subparsers(required=True, metavar="RECIPE")

@@ -7,7 +7,7 @@ import numpy as np
 
 from daastar.data.arrays import Rows, finite, marked_cells, mask_image, reading
 from daastar.data.labels import shortest_paths
-from daastar.data.npz import NpyRows
+from daastar.data.npz import NpyRows, npy_or_parts
 from daastar.data.problems import LIKELY, Layout, ProblemSet, Split
 from daastar.data.sets import PathSet, require_split
 from daastar.data.walks import order_masks, unpad
@@ -17,7 +17,7 @@ BLOCK_CELLS = 1 << 20
 
 
 def read(folder: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
-    """Opening takes one pass over the split, to find the reference paths and drop the tasks without one."""
+    """Read a split. This takes one pass over it, to find the reference paths and drop tasks without one."""
     folder = require_split(folder / split)
     maps = NpyRows(folder / "maps.npy").expect(None, 1, None, None)
     starts, goals, focal = (
@@ -27,8 +27,8 @@ def read(folder: Path, split: Split, holdout: str | None = None) -> list[Problem
     size = max(1, BLOCK_CELLS // (height * width))
     start, goal = starts.load(marked_cells), goals.load(marked_cells)
     masks: Iterator[np.ndarray]
-    if stored := _path_files(folder, maps):
-        find, masks = order_masks, (block for part in stored for block in part.blocks(size))
+    if any(any(folder.glob(pattern)) for pattern in ("dijkstra.npy", "dijkstra_part*.npy")):
+        find, masks = order_masks, _stored_paths(folder, maps).blocks(size)
     else:
         find, masks = _likely_paths, _likely_cells(maps, focal, size)
     found, first = [unpad(np.empty((0, 0, 2)))], 0
@@ -50,13 +50,11 @@ def read(folder: Path, split: Split, holdout: str | None = None) -> list[Problem
     ]
 
 
-def _path_files(folder: Path, maps: Rows) -> list[Rows]:
-    parts = sorted(folder.glob("dijkstra_part*.npy"), key=lambda file: (len(file.name), file.name))
-    files = list(folder.glob("dijkstra.npy")) or parts
-    stored = [NpyRows(file).expect(None, *maps.shape[2:]) for file in files]
-    if stored and (total := sum(map(len, stored))) != len(maps):
+def _stored_paths(folder: Path, maps: Rows) -> Rows:
+    stored = npy_or_parts(folder / "dijkstra.npy").expect(None, *maps.shape[2:])
+    if len(stored) != len(maps):
         raise InputError(
-            f"{folder}: its dijkstra files hold {total} paths for {len(maps)} maps; is one missing?"
+            f"{folder}: its dijkstra files hold {len(stored)} paths for {len(maps)} maps; is one missing?"
         )
     return stored
 

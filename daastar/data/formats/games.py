@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from daastar.data.arrays import BadContent, Rows, finite, reading
-from daastar.data.npz import NpyRows
+from daastar.data.npz import NpyRows, npy_or_parts
 from daastar.data.problems import Layout, ProblemSet, Split
 from daastar.data.sets import PathSet, require_split
 from daastar.data.walks import order_masks, unpad
@@ -14,7 +14,7 @@ TARGETS, SOURCES = 2, 2  # for each map, and for each target
 
 
 def read(folder: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
-    """The layout of Archetti et al. 2021: `train.npz`, `val.npz` and `test.npz`."""
+    """Read the layout of Archetti et al. 2021: `train.npz`, `val.npz` and `test.npz`."""
     file = require_split(folder / f"{split}.npz")
     costs = NpyRows(file, "costs").expect(None, None, None)
     count, *grid = costs.shape
@@ -26,9 +26,12 @@ def read(folder: Path, split: Split, holdout: str | None = None) -> list[Problem
 
 
 def read_corner_to_corner(folder: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
-    """The layout of Vlastelica et al. 2020: three `.npy` files for each split."""
-    maps = NpyRows(require_split(folder / f"{split}_maps.npy"))
-    costs, masks = (NpyRows(folder / f"{split}_{name}.npy") for name in ("vertex_weights", "shortest_paths"))
+    """Read the layout of Vlastelica et al. 2020: three `.npy` arrays a split, each perhaps in parts."""
+    if not any(folder.glob(f"{split}_maps_part*.npy")):
+        require_split(folder / f"{split}_maps.npy")
+    maps, costs, masks = (
+        npy_or_parts(folder / f"{split}_{name}.npy") for name in ("maps", "vertex_weights", "shortest_paths")
+    )
     start = np.zeros((len(costs.expect(None, None, None)), 2), np.int64)
     return [_game_set(folder, maps, costs, masks.expect(*costs.shape), start, start + costs.shape[1:] - 1)]
 
@@ -48,7 +51,7 @@ def _game_set(
     return PathSet(
         maps.path,
         folder.resolve().name,
-        Layout((3, height, width), (rows, cols), neighbors=8, corner_cutting=True),
+        Layout((3, height, width), (rows, cols), neighbors=8, corner_cutting=True, diagonal=1),
         maps.column(rgb_images),
         tasks=np.full(count, len(start) // max(count, 1)),
         lengths=paths["lengths"],

@@ -16,6 +16,7 @@ FAMILIES = {"all_064_moore_c16": "tmpd", "mixed_064_moore_c16": "csm"}
 
 
 def read(path: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
+    """Read a split's four arrays: the maps, the goals, the policies and the distances."""
     maps, goals, policies, distances = (NpyRows(path, f"arr_{4 * SPLITS.index(split) + n}") for n in range(4))
     count, height, width = maps.expect(None, None, None).shape
     return [

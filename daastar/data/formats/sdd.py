@@ -17,12 +17,14 @@ from daastar.data.problems import Layout, ProblemSet, Split
 from daastar.data.scenes import Video, videos_in_split
 from daastar.data.sets import PathSet
 from daastar.data.tracks import Cropping, Sample, check_on_image, sample_columns
+from daastar.data.unpacked import dataset_folder
 from daastar.data.walks import order_masks, unpad
 from daastar.errors import InputError
 from daastar.maps.images import read_rgb
 from daastar.text import read_text
 
 MAX_FRAMES = 300
+OVERHANG = 0.1  # of the image's side: how far off it the centre of a box at its edge may lie
 IMAGE, ANNOTATIONS, SAMPLES = "reference.jpg", "annotations.txt", "*.npz"
 
 
@@ -42,6 +44,7 @@ def _scenes(folder: Path, pattern: str) -> list[str]:
 
 
 def read_processed(folder: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
+    """Read the samples of Yonetani et al., one small `.npz` file each."""
     found = video_files(folder, SAMPLES)
     wanted = videos_in_split([video for video, _ in found], split, holdout)
     samples = [_read_sample(file) for (_, file), keep in zip(found, wanted, strict=True) if keep]
@@ -81,7 +84,7 @@ def processed_scenes(folder: Path) -> list[str]:
 
 
 def read_raw(source: Path, split: Split, holdout: str | None = None) -> list[ProblemSet]:
-    """Crops every track anew; `daastar data build sdd` does that once."""
+    """Read the raw download, cropping every track anew. `daastar data build sdd` does that once."""
     cut = list(cut_videos(source))
     columns = sample_columns([sample for _, samples in cut for sample in samples])
     image, tasks, lengths, cells = (columns[name] for name in ("image", "tasks", "lengths", "cells"))
@@ -110,13 +113,21 @@ def cut_videos(
                 raise InputError(f"{source} lacks {name}/{IMAGE}, the image that those tracks lie on")
             image = read_rgb(images[video])
             lines = tracks[video] if tracks else _read_annotations(annotations[video])
-            for line in lines:
-                check_on_image(line, image, f"a track of {name}")
+            lines = [_kept_on_image(line, image, f"a track of {name}") for line in lines]
             if samples := Cropping().samples(image, lines):
                 empty = False
                 yield video, samples
     if empty:
         raise InputError(f"{source} has no <scene>/video<k>/{ANNOTATIONS} with a track long enough to use")
+
+
+def _kept_on_image(points: np.ndarray, image: np.ndarray, name: str) -> np.ndarray:
+    """Move (x, y) points that lie just off the image onto its edge, and refuse those that lie far off."""
+    size = np.array(image.shape[1::-1])
+    clipped = points.clip(0, size)
+    points = np.where(abs(points - clipped) <= OVERHANG * size, clipped, points)
+    check_on_image(points, image, name)
+    return points
 
 
 def _read_annotations(file: Path) -> list[np.ndarray]:
@@ -132,11 +143,15 @@ def _read_annotations(file: Path) -> list[np.ndarray]:
     return [stretch[:MAX_FRAMES] for stretch in stretches if len(stretch)]
 
 
+def _has_videos(folder: Path) -> bool:
+    return bool(video_files(folder, IMAGE) or video_files(folder, ANNOTATIONS))
+
+
 @contextmanager
 def _unpacked(source: Path) -> Iterator[Path]:
     """The raw layout as a folder."""
     if source.is_dir():
-        yield source
+        yield dataset_folder(source, _has_videos)
         return
     with TemporaryDirectory() as folder:
         with reading(source), zipfile.ZipFile(source) as archive:
@@ -149,6 +164,6 @@ def _unpacked(source: Path) -> Iterator[Path]:
                 check_deflated(entry)
                 archive.extract(entry, folder)
         try:
-            yield Path(folder)
+            yield dataset_folder(Path(folder), _has_videos)
         except InputError as error:  # The user knows the files as parts of the zip.
             raise InputError(str(error).replace(folder, str(source))) from None
