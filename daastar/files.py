@@ -1,6 +1,5 @@
 """Finding the shipped files, and writing outputs: never over an input, and never half of one."""
 
-import errno
 import glob
 import os
 import re
@@ -11,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from daastar.errors import InputError
+from daastar.errors import InputError, full_disk_errno
 from daastar.text import is_file
 
 # What commands read when they are given a dataset's folder or a run's
@@ -22,7 +21,7 @@ DATA_FILES = re.compile(
 
 def file_or_shipped(name: str | Path, folder: str, suffix: str) -> Path:
     """`name` if it is a file, or else the file of that bare name that ships in `folder`."""
-    if Path(name).is_file():
+    if is_file(name):
         return Path(name)
     package = Path(__file__).parent
     # A wheel has the folder inside the package, and a checkout has it beside.
@@ -102,9 +101,9 @@ def atomic_write(path: str | Path) -> Iterator[Path]:
     try:
         with (_sending if streamed else _replacing)(path) as scratch:
             yield scratch
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):  # A failed write names no file.
-            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+    except Exception as error:
+        if number := full_disk_errno(error):  # A failed write names no file.
+            raise OSError(number, os.strerror(number), str(path)) from error
         raise
 
 
@@ -159,19 +158,6 @@ def remove_abandoned(path: Path) -> None:
         writer = scratch.suffixes[-2][1:].partition("-")[0]
         if not (writer.isdecimal() and _is_another_process(int(writer))):
             _remove(scratch)
-
-
-@contextmanager
-def lock_folder(folder: Path) -> Iterator[None]:
-    """Keep other processes from training into the folder. The system frees the lock if this one is killed."""
-    from filelock import FileLock, Timeout  # It is slow to import, and `daastar plan` has no use for it.
-
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / ".lock", timeout=0):
-            yield
-    except Timeout:
-        raise InputError(f"another process is training into {folder}; choose a new folder") from None
 
 
 def _is_another_process(pid: int) -> bool:

@@ -9,7 +9,7 @@ MAX_TEXT_BYTES = 512 << 20
 
 
 def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
-    """Every kind of line ending comes as a newline."""
+    """Read UTF-8 text whatever the locale, without a byte-order mark and with plain newlines."""
     check_file_size(path, max_bytes)
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
@@ -26,5 +26,5 @@ def check_file_size(path: str | Path, max_bytes: int) -> None:
 
 
 def is_file(path: str | Path) -> bool:
-    """For a name that a file gave. `Path.is_file` raises if it is too long."""
+    """Like `Path.is_file`, but False for a name that is too long, where that raises."""
     return os.path.isfile(path)  # noqa: PTH113

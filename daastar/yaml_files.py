@@ -18,7 +18,7 @@ PLAIN_KINDS = "null", "bool", "int", "float", "str", "seq", "map"
 
 
 def read_yaml(file: str | Path, *, as_text: bool = False) -> dict[str, Any]:
-    """With `as_text` every scalar comes as text, so that neither is 1e2 a word nor 010 eight."""
+    """Read a YAML mapping. With `as_text` every scalar stays text, for callers that parse numbers."""
     content = parse_yaml(read_text(file, MAX_YAML_BYTES), file, as_text=as_text)
     if not isinstance(content, dict):
         raise InputError(f"{file} holds no settings, which are lines of `name: value`")
@@ -26,10 +26,11 @@ def read_yaml(file: str | Path, *, as_text: bool = False) -> dict[str, Any]:
 
 
 def parse_yaml(text: str, source: object, *, as_text: bool = False) -> Any:
+    """Parse any plain YAML value. An InputError names `source` and the line."""
     try:
         loader = (yaml.BaseLoader if as_text else yaml.SafeLoader)(text)
         root = loader.get_single_node()
-        return root and loader.construct_document(_made_plain(root))
+        return root and loader.construct_document(_checked_tree(root))
     except yaml.MarkedYAMLError as error:
         where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         cause = ", ".join(filter(None, (error.context, error.problem)))
@@ -54,14 +55,14 @@ def flattened(settings: Mapping[str, Any], sections: Collection[str] | None = No
     return flat
 
 
-def _made_plain(root: yaml.Node) -> yaml.Node:
-    """Visit each value as often as aliases repeat it: a few nested ones can stand for billions."""
+def _checked_tree(root: yaml.Node) -> yaml.Node:
+    """Check each value, as often as aliases repeat it: a few nested ones can stand for billions."""
     level, room = [root], MAX_YAML_BYTES
     for _ in range(MAX_DEPTH):
         below: list[yaml.Node] = []
         for node in level:
             if (room := room - len(node.value)) < 0:
-                raise _fault(node, f"its aliases expand to over the limit of {MAX_YAML_BYTES >> 20} MB")
+                raise _error_at(node, f"its aliases expand to over the limit of {MAX_YAML_BYTES >> 20} MB")
             below += _checked_children(node)
         if not (level := below):
             return root
@@ -73,24 +74,26 @@ def _checked_children(node: yaml.Node) -> list[yaml.Node]:
     if kind == "timestamp":  # such as a run that is named after its day
         node.tag = f"{TAG}str"
     elif kind not in (*PLAIN_KINDS, "merge"):
-        raise _fault(node, f"only plain values are read, not {kind:.80}")
+        raise _error_at(node, f"only plain values are read, not {kind:.80}")
     if isinstance(node, yaml.ScalarNode):
         if kind in ("int", "float") and re.match(r"[-+]?0[\d_]+$|.*:", node.value):
-            raise _fault(node, f"YAML takes {node.value:.40} in base 8 or 60; write it plainly, or in quotes")
+            raise _error_at(
+                node, f"YAML takes {node.value:.40} in base 8 or 60; write it plainly, or in quotes"
+            )
         return []
     if isinstance(node, yaml.SequenceNode):
         return node.value
     names = set()
     for key, _ in node.value:
         if not isinstance(key, yaml.ScalarNode):
-            raise _fault(key, "a name must be plain text")
+            raise _error_at(key, "a name must be plain text")
         if key.tag != f"{TAG}merge":
             if key.value in names:
-                raise _fault(key, f"`{key.value:.40}` is given twice")
+                raise _error_at(key, f"`{key.value:.40}` is given twice")
             names.add(key.value)
             key.tag = f"{TAG}str"  # even 1 or no
     return [part for pair in node.value for part in pair]
 
 
-def _fault(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:
+def _error_at(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)

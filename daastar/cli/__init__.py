@@ -1,16 +1,18 @@
 """The `daastar` command. Each subcommand is a module with `main(argv) -> exit status`."""
 
 import argparse
+import io
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
 import daastar
-from daastar.errors import InputError, one_line
+from daastar.errors import CRASHED, InputError, one_line
 from daastar.memory import collector_paused
 
-DONE, NO_PATH, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+DONE, NO_PATH, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130  # the exit statuses, beside CRASHED
 
 COMMANDS = {
     "train": "train a planner from a YAML config",
@@ -31,7 +33,38 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+    """Run a command, by default that of `sys.argv`, and return its exit status."""
+    try:
+        status = _run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()  # It may lead to a full disk.
+        return status
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except Exception as error:
+        if cause := _known_cause(error):
+            print(one_line(f"daastar: {cause}"), file=sys.stderr)
+            return BAD_INPUT
+        traceback.print_exc()
+        return CRASHED
+
+
+def _known_cause(error: Exception) -> str | None:
+    """What to tell the user, if the input or the machine is at fault and not the program."""
+    if isinstance(error, InputError | OSError):
+        return str(error) or repr(error)
+    if isinstance(error, MemoryError):  # An input within the limits can still be too large for the machine.
+        return f"out of memory; take a smaller input. {error}"
+    if torch := sys.modules.get("torch"):
+        if isinstance(error, torch.OutOfMemoryError):
+            return f"out of memory; lower --data.batch_size, or take a smaller network or map. {error!s:.200}"
+        if isinstance(error, torch.AcceleratorError):  # such as a GPU that other programs have filled
+            return f"the GPU failed: {error!s:.200}"
+    return None
+
+
+def _run(argv: Sequence[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Under LC_ALL=C, a table's ± must not end the command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = Parser(
         prog="daastar",
         usage="daastar COMMAND [options]",
@@ -40,17 +73,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("command", choices=COMMANDS, help=argparse.SUPPRESS, metavar="COMMAND")
     parser.add_argument("--version", action="version", version=daastar.__version__)
-    try:
-        # Only the chosen command is imported: `plan` must not wait for torch.
-        command = parser.parse_args(argv[:1] or ["--help"]).command
-        with collector_paused():
-            module = import_module(f"daastar.cli.{command}")
-        return module.main(list(argv[1:]))
-    except (InputError, OSError) as error:
-        print(f"daastar: {one_line(error)}", file=sys.stderr)
-        return BAD_INPUT
-    except MemoryError as error:  # An input within the limits can still be too large for the machine.
-        print(one_line(f"daastar: out of memory; take a smaller input. {error}"), file=sys.stderr)
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        return INTERRUPTED
+    # Only the chosen command is imported: `plan` must not wait for torch.
+    command = parser.parse_args(argv[:1] or ["--help"]).command
+    with collector_paused():
+        module = import_module(f"daastar.cli.{command}")
+    return module.main(list(argv[1:]))

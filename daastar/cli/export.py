@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 from daastar.cli import DONE, Parser
+from daastar.files import check_outputs, file_or_shipped
 from daastar.planner.export import export_onnx
 from daastar.planner.model import Planner
 
@@ -15,6 +16,7 @@ def main(argv: list[str]) -> int:
     options = parser.parse_args(argv)
     if options.out.suffix != ".onnx":
         parser.error(f"--out {options.out} must end in .onnx")
+    check_outputs([options.out], [file_or_shipped(options.checkpoint, "checkpoints", ".safetensors")])
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     export_onnx(Planner.load(options.checkpoint), options.out)
     print(f"Wrote {options.out}")

@@ -4,7 +4,8 @@ import json
 import time
 from argparse import Namespace, RawDescriptionHelpFormatter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +14,18 @@ from rich.text import Text
 
 from daastar.cli import DONE, Parser
 from daastar.errors import InputError
-from daastar.files import write_text
+from daastar.experiments import CONFIG, SUMMARY, WEIGHTS, Job, parse_overrides, run_jobs
+from daastar.experiments.folder import refuse_foreign
+from daastar.files import check_outputs, write_text
 from daastar.metrics.sections import as_markdown, show
 from daastar.rl import runs
 from daastar.rl.config import SECTIONS, Config
 from daastar.rl.envs.fire_scenes import CASES
 from daastar.rl.envs.scenes import GENERATORS
-from daastar.rl.evaluation import SHARES, agent_pilot, fly, fly_planner, one_thread, summarise
-from daastar.rl.storage import WEIGHTS, SavedAgent
+from daastar.rl.evaluation import SHARES, Summary, agent_pilot, fly, fly_planner, one_thread, summarise
+from daastar.rl.storage import SavedAgent
 from daastar.rl.study import Study
 from daastar.rl.training import Trainer
-from daastar.yaml_files import parse_yaml
 
 OVERRIDES = """Any setting can be given by its dotted name: --env.beta l3, --agent.hidden '[64, 64]'.
 A run's config.yaml lists them all."""
@@ -67,6 +69,7 @@ def main(argv: list[str]) -> int:
     study = command("study", _study, "train and tabulate a comparison; finished runs are skipped")
     study.add_argument("--config", required=True, metavar="NAME_OR_FILE")
     study.add_argument("--rows", nargs="+", default=[], metavar="ROW", help="only these")
+    study.add_argument("--jobs", type=int, default=1, metavar="N", help="runs at once, each on one core")
     study.add_argument("--out", type=Path, required=True, metavar="FOLDER")
 
     options, others = parser.parse_known_args(argv)
@@ -104,19 +107,8 @@ def number(text: str) -> float:
 
 
 def _overrides(options: Namespace, others: Sequence[str]) -> dict[str, Any]:
-    overrides, words = {}, iter(others)
-    for word in words:
-        name, joined, text = word.removeprefix("--").partition("=")
-        if not word.startswith(tuple(f"--{section}." for section in SECTIONS)):
-            raise InputError(
-                f"{word} is neither an option nor a dotted setting (see `daastar rl train --help`)"
-            )
-        if not (text := text if joined else next(words, "")):
-            raise InputError(f"--{name} needs a value")
-        overrides[name] = parse_yaml(text, f"--{name}")
-    return overrides | {
-        f"env.{name}": value for name in SCENE if (value := getattr(options, name)) is not None
-    }
+    scene = {f"env.{name}": value for name in SCENE if (value := getattr(options, name)) is not None}
+    return parse_overrides(others, SECTIONS) | scene
 
 
 def _train(options: Namespace, overrides: dict[str, Any]) -> None:
@@ -134,6 +126,11 @@ def _evaluate(options: Namespace, overrides: dict[str, Any]) -> None:
         raise InputError("--episodes must be from 1 to 10,000,000, and --seed 0 or more")
     saved = SavedAgent.load(options.checkpoint)
     config = saved.config.for_evaluation(overrides)
+    exports = [options.export / name for name in runs.FLIGHT_FILES] if options.export else []
+    run_files = [
+        saved.file.with_name(name) for name in (CONFIG, SUMMARY) if Path(options.checkpoint).is_dir()
+    ]
+    check_outputs([options.json, *exports], [saved.file, *run_files, *config.inputs, *options.beside])
     env, scenarios = config.flying_env(not options.no_shield), (options.episodes, options.seed)
     with one_thread():
         own = summarise(fly(env, agent_pilot(saved.agent_for(env)), *scenarios))
@@ -152,17 +149,33 @@ def _evaluate(options: Namespace, overrides: dict[str, Any]) -> None:
 def _study(options: Namespace, overrides: dict[str, Any]) -> None:
     from daastar.viz.curves import draw_curves  # Matplotlib is slow to import.
 
-    study, summaries = Study.load(options.config), []
-    jobs, logs = study.jobs(options.out, overrides, options.rows), dict[str, list]()
-    for number, job in enumerate(jobs, 1):
-        label = f"[{number}/{len(jobs)}] {job.row}, {job.folder.name}: "
-        with _progress(label) as watch:
-            summaries.append(runs.train(job.config, job.folder, watch, pictures=False))
-        print(label + _outcome(summaries[-1]), flush=True)
+    study = Study.load(options.config)
+    jobs = study.jobs(options.out, overrides, options.rows)
+    table, curves = reports = options.out / "table.md", options.out / runs.CURVES
+    inputs = {file for job in jobs for file in job.config.inputs}
+    check_outputs(reports, [Study.file(options.config), *study.config_files, *inputs])
+    if not any(options.out.glob(f"*/*seed*/{SUMMARY}")):  # A study's reports come after its runs.
+        refuse_foreign([file for file in reports if file.exists()])
+
+    summaries, logs = {}, dict[str, list]()
+    done = run_jobs(partial(_train_job, shown=options.jobs == 1), jobs, options.jobs)
+    for count, (job, summary) in enumerate(done, 1):
+        summaries[job.folder] = summary
+        print(f"[{count}/{len(jobs)}] {_label(job)}{_outcome(summary)}", flush=True)
+    for job in jobs:
         logs.setdefault(job.row, []).append(runs.read_episodes(job.folder))
-    show(tables := study.tables(jobs, summaries))
-    write_text(options.out / "table.md", as_markdown(tables))
-    draw_curves(logs, list(logs[jobs[0].row][0])[1:4], options.out / runs.CURVES, study.curves_by)
+    show(tables := study.tables(jobs, [summaries[job.folder] for job in jobs]))
+    write_text(table, as_markdown(tables))
+    draw_curves(logs, list(logs[jobs[0].row][0])[1:4], curves, study.curves_by)
+
+
+def _train_job(job: Job[Config], shown: bool) -> Summary:
+    with _progress(_label(job)) if shown else nullcontext() as watch:
+        return runs.train(job.config, job.folder, watch, pictures=False)
+
+
+def _label(job: Job[Config]) -> str:
+    return f"{job.row}, {job.folder.name}: "
 
 
 @contextmanager
@@ -175,7 +188,7 @@ def _progress(label: str) -> Iterator[runs.Watcher]:
         nonlocal due
         if time.monotonic() > due:
             due, done = time.monotonic() + pause, trainer.progress
-            line = f"{label}{trainer.share():.0%} of the limit, {_spent(done.counts())}"
+            line = f"{label}{trainer.share_done():.0%} of the limit, {_spent(done.counts())}"
             line += f", {done.env_steps / max(done.seconds, 1e-9):,.0f} steps/s"
             line += f", score {done.evaluations[-1]['score']:.1f}%" if done.evaluations else ""
             (status.update if console.is_terminal else console.print)(Text(line))

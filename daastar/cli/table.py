@@ -1,16 +1,22 @@
 """`daastar table`."""
 
+from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 from daastar.cli import DONE, Parser
 from daastar.cli.eval import add_table_options, report
+from daastar.data.sources import dataset_files
 from daastar.evaluation import Candidate, load_candidates
+from daastar.experiments import Job
+from daastar.files import check_outputs, file_or_shipped
 from daastar.memory import reuse_freed_memory
-from daastar.training.jobs import complete
-from daastar.training.run import silence_lightning
-from daastar.training.study import Parts, Study
+from daastar.metrics.formats import FORMATS
+from daastar.training.config import split_arguments
+from daastar.training.run import run_folder, silence_lightning
+from daastar.training.study import Parts, Study, complete
 
 
 def main(argv: list[str]) -> int:
@@ -26,33 +32,35 @@ def main(argv: list[str]) -> int:
     )
     parser.add_argument("--config", help="the training config, such as paper/mpd")
     parser.add_argument("--seeds", type=int, nargs="+")
-    parser.add_argument("--methods", nargs="+", help="only these of the table's rows")
+    parser.add_argument("--methods", nargs="+", default=[], help="only these of the table's rows")
     parser.add_argument(
         "--parts", choices=get_args(Parts), help="one model for all, each family, or each fold"
     )
     parser.add_argument("--jobs", type=int, default=1, help="runs at once; they share the cores")
     add_table_options(parser)
     options, overrides = parser.parse_known_args(argv)
-    study = Study.load(options.table)
-    if options.methods:
-        if unknown := set(options.methods) - set(study.methods):
-            parser.error(
-                f"the table has no row {', '.join(sorted(unknown))}, only {', '.join(study.methods)}"
-            )
-        options.methods = {name: study.methods[name] for name in options.methods}
-    chosen = {name: getattr(options, name) for name in ("config", "seeds", "methods", "parts")}
-    study = replace(study, **{name: value for name, value in chosen.items() if value})
-    if options.jobs < 1 or not (study.seeds and study.methods):
-        parser.error("a table needs a seed, a method, and --jobs of at least 1")
+    chosen = {name: value for name in ("config", "seeds", "parts") if (value := getattr(options, name))}
+    study = replace(Study.load(options.table), **chosen)
+    out = options.out or Path("runs/tables", Path(options.table).stem)
+    jobs = study.jobs(options.data, out, overrides, options.methods)
+    _check_reports(options, jobs)
     reuse_freed_memory()
     silence_lightning()
 
-    given = load_candidates(options.checkpoint, list(study.methods), options.quality)
+    given = load_candidates(options.checkpoint, list(dict.fromkeys(job.row for job in jobs)), options.quality)
     beside = [*map(Candidate, options.baselines), *given]
-    jobs = study.jobs(options.data, options.out or Path("runs/tables", Path(options.table).stem), overrides)
     number = 0
     for number, job in enumerate(complete(jobs, options.jobs), start=1):
         print(f"{number} of {len(jobs)} finished: {job.folder}", flush=True)
     if number:  # Under DDP the first process reports for all.
         report(study.table(jobs, options.data, options.split, beside, options.quality), options)
     return DONE
+
+
+def _check_reports(options: Namespace, jobs: Sequence[Job[list[str]]]) -> None:
+    """The table's files may replace neither an input nor a file of one of its runs."""
+    reports = [getattr(options, name) for name in FORMATS]
+    checkpoints = [file_or_shipped(name, "checkpoints", ".safetensors") for name in options.checkpoint]
+    configs = [file for job in jobs for file in split_arguments(job.config).configs]
+    check_outputs(reports, [Study.file(options.table), *configs, *checkpoints, *dataset_files(options.data)])
+    check_outputs([*(file for job in jobs for file in run_folder(job.folder).files), *reports], [])

@@ -1,10 +1,8 @@
 """`daastar train`."""
 
-import json
-
 from daastar.cli import DONE
+from daastar.experiments import WEIGHTS
 from daastar.memory import reuse_freed_memory
-from daastar.training.folder import SUMMARY, WEIGHTS
 from daastar.training.run import finished_run, silence_lightning
 
 
@@ -13,8 +11,7 @@ def main(argv: list[str]) -> int:
     silence_lightning()
     run = finished_run(argv)
     if run.trainer.is_global_zero:
-        folder = run.folder
-        summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
+        folder, summary = run.folder.path, run.folder.summary()
         best = ", ".join(f"{name} {value:.5g}" for name, value in summary["best"].items())
         print(f"The run in {folder} is finished, after {summary['steps']} steps.")
         print(f"Its weights are {folder / WEIGHTS}" + (f" (validation: {best})" if best else ""))

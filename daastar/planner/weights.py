@@ -1,19 +1,17 @@
 """Weight files: a planner's tensors beside a versioned description. Opening one runs none of its code."""
 
-import json
 import zipfile
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 import torch
 from torch import Tensor
 
 from daastar.encoders import CostEncoder, EncoderSettings
 from daastar.errors import InputError
-from daastar.files import atomic_write
 from daastar.planner import published
-from daastar.versions import check_version, parse_description
+from daastar.tensor_files import read_tensors, write_tensors
+from daastar.versions import check_version
 
 FORMAT_VERSION = 1
 KEY = "daastar"  # of the description, in a .safetensors file's metadata and in a Lightning checkpoint
@@ -21,24 +19,27 @@ MAX_ZIP_RATIO = 4  # torch compresses nothing, and weights hardly shrink
 
 
 def describe(settings: dict[str, Any], about: dict[str, Any]) -> dict[str, Any]:
+    """A planner's description: the `settings` that build it, and what is known `about` its training."""
     return {"format_version": FORMAT_VERSION, "settings": settings, "about": about}
 
 
 def write(file: str | Path, description: dict[str, Any], tensors: dict[str, Tensor]) -> None:
+    """Write a `.safetensors` file that `read` opens."""
     plain = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-    with atomic_write(file) as scratch:
-        scratch.write_bytes(safetensors.torch.save(plain, {KEY: json.dumps(description)}))
+    write_tensors(file, KEY, description, plain, "torch")
 
 
 def read(file: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """The description and the tensors of any kind of file that holds a planner."""
+    """Read a planner's description and tensors: from our weights, a checkpoint, or published weights."""
     try:
-        is_ours = file.suffix.lower() == ".safetensors"
-        description, tensors = (_read_safetensors if is_ours else _read_torch)(file)
+        if file.suffix.lower() == ".safetensors":
+            description, tensors = read_tensors(file, KEY, FORMAT_VERSION, "torch")
+        else:
+            description, tensors = _read_torch(file)
         _check_network(file, description["settings"], tensors)
     except InputError:
         raise
-    except (safetensors.SafetensorError, LookupError, TypeError, ValueError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
             f"{file} is truncated or holds no planner; pass a run's model.safetensors"
         ) from error
@@ -46,6 +47,7 @@ def read(file: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
 
 
 def load_torch_file(file: str | Path) -> Any:
+    """`torch.load` for tensors and plain data only. Any other file raises InputError."""
     try:
         _check_unpacked_size(file)
         return torch.load(file, map_location="cpu", weights_only=True)
@@ -68,7 +70,7 @@ def _check_unpacked_size(file: str | Path) -> None:
 
 
 def _check_network(file: Path, settings: dict[str, Any], tensors: dict[str, Tensor]) -> None:
-    """A small file must not make its reader build a huge network, so that is first built with no memory."""
+    """Refuse settings that declare a larger network than the file holds, without allocating it."""
     try:
         with torch.device("meta"), torch.random.fork_rng(devices=[]):
             shape = settings.get("channels", 1), settings.get("stride", 1)
@@ -82,13 +84,6 @@ def _check_network(file: Path, settings: dict[str, Any], tensors: dict[str, Tens
     if (needed := sum(weights.numel() for weights in encoder.parameters())) > sum(storages.values()):
         raise InputError(
             f"{file}: its settings declare {needed:,} weights, which is more than the file holds"
-        )
-
-
-def _read_safetensors(file: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    with safetensors.safe_open(file, "pt") as opened:
-        return parse_description(opened.metadata()[KEY], file, FORMAT_VERSION), safetensors.torch.load_file(
-            file
         )
 
 

@@ -1,7 +1,7 @@
 """A run's settings, and the environments and the agent that they describe."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium.vector import SyncVectorEnv, VectorEnv
 
 from daastar.errors import InputError
+from daastar.experiments import read_config
 from daastar.files import file_or_shipped
 from daastar.rl.agents.actor_critic import ActorCritic, ActorCriticSettings
 from daastar.rl.agents.base import Agent, AgentSettings
@@ -19,14 +20,18 @@ from daastar.rl.envs.interfaces import BatchEnv, SingleEnv
 from daastar.rl.envs.mission import Mission
 from daastar.rl.envs.simulation import EnvSettings
 from daastar.rl.guidance.wrappers import Advice, Shaping, Shield, Teacher
+from daastar.setting_groups import to_flat
 from daastar.settings import check_range, typed
-from daastar.yaml_files import flattened, read_yaml
+from daastar.text import is_file
+from daastar.yaml_files import flattened
 
 SECTIONS = "env", "agent", "guidance", "training"
 
 
 @dataclass(frozen=True)
 class Guidance:
+    """How a planner helps the agent: the `guidance` section of a config."""
+
     planner: str = "exact"  # or a learned planner's name or file
     shaping: float = 0.0  # the reward for each unit that the cost to go falls
     advice: Literal["move", "waypoint"] | None = None  # what the observation shows of the plan
@@ -40,6 +45,8 @@ class Guidance:
 
 @dataclass(frozen=True)
 class Training:
+    """The loop's pace and limits: the `training` section of a config."""
+
     seed: int = 0
     envs: int = 16
     updates_per_step: float = 0.125  # of one UAV
@@ -60,21 +67,27 @@ class Training:
 
 @dataclass(frozen=True)
 class Config:
-    id: str
+    """Every setting of an agent's run."""
+
+    id: str  # of the Gymnasium environment
     env: EnvSettings
     agent: AgentSettings
     guidance: Guidance
     training: Training
 
     @staticmethod
+    def file(name: str | Path) -> Path:
+        """The file that a path or a shipped name stands for."""
+        return file_or_shipped(name, "configs/rl", ".yaml")
+
+    @staticmethod
     def load(name: str | Path, overrides: Mapping[str, Any] | None = None) -> "Config":
-        """A YAML file or a shipped name. `overrides` have dotted names, such as "agent.gamma"."""
-        return Config.of(
-            flattened(read_yaml(file_or_shipped(name, "configs/rl", ".yaml"))) | dict(overrides or {})
-        )
+        """Read a YAML file or a shipped config. `overrides` have dotted names, such as "agent.gamma"."""
+        return Config.of(read_config(Config.file(name), SECTIONS) | dict(overrides or {}))
 
     @staticmethod
     def of(values: Mapping[str, Any]) -> "Config":
+        """Make a config from dotted settings, with defaults for the rest. A wrong one raises InputError."""
         sections: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS}
         for key, value in values.items():
             section, _, name = key.partition(".")
@@ -96,15 +109,22 @@ class Config:
             simulation.check_planner(config.guidance.planner)
         return config
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that the settings name, such as a world or a learned planner."""
+        values = flattened(self.as_dict()).values()
+        return [Path(value) for value in values if isinstance(value, str | Path) and is_file(value)]
+
     def as_dict(self) -> dict[str, dict[str, Any]]:
+        """The settings by section, as plain values."""
         parts = {section: getattr(self, section) for section in SECTIONS}
         plain = {
-            key: {f.name: _plain(getattr(part, f.name)) for f in fields(part)} for key, part in parts.items()
+            key: {name: _plain(value) for name, value in to_flat(part).items()} for key, part in parts.items()
         }
         return plain | {"env": {"id": self.id} | plain["env"]}
 
     def for_evaluation(self, given: Mapping[str, Any]) -> "Config":
-        """With random scenarios that training has not seen, unless the dotted settings `given` differ."""
+        """This config with random scenarios that training has not seen, and with the settings `given`."""
         if refused := [name for name in given if not name.startswith(("env.", "guidance.planner"))]:
             raise InputError(
                 f"{refused[0]} cannot change after training; env settings and guidance.planner can"
@@ -113,6 +133,7 @@ class Config:
         return Config.of(flattened(self.as_dict()) | flattened({"env": changes}) | dict(given))
 
     def training_envs(self) -> VectorEnv:
+        """The environments to learn in, with all the planner's help."""
         guidance = self.guidance
         if not (guidance.shaping or guidance.advice or guidance.shield or self._taught):
             return BatchEnv(self.id, self.env, self.training.envs)
@@ -122,13 +143,14 @@ class Config:
         return SyncVectorEnv([self._guided_env] * self.training.envs)
 
     def flying_env(self, shield: bool, **changes: Any) -> gymnasium.Env:
-        """With no more of the planner than the agent has in flight. `changes` are to the env's settings."""
+        """One environment, with only the help that the agent has in flight. `changes` are to `self.env`."""
         env = SingleEnv(self.id, replace(self.env, **changes) if changes else self.env)
         return self._for_flight(
             env, env.guide(self.guidance.planner if self.guidance.advice else "exact"), shield
         )
 
     def new_agent(self, env: gymnasium.Env) -> Agent:
+        """An untrained agent that fits the environment's spaces."""
         sizes = map(gymnasium.spaces.flatdim, (env.observation_space, env.action_space))
         (inputs, actions), rng = sizes, np.random.default_rng([self.training.seed, 1])
         if isinstance(self.agent, ActorCriticSettings):

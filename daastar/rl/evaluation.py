@@ -21,11 +21,12 @@ SHOWN_IN_FLIGHT = "action_mask", "visits"  # of the info: no teacher, and no pri
 
 
 def one_thread() -> threadpool_limits:
-    """The networks are too small to gain from BLAS threads, which would spin on every core."""
+    """Limit BLAS to one thread. The networks are too small to gain from more, which would only spin."""
     return threadpool_limits(1, "blas")
 
 
 def agent_pilot(agent: Agent, noise: float = 0) -> Pilot:
+    """A pilot that lets the agent act, with this much exploration noise, and keeps its memory."""
     memory = blank = np.zeros((1, agent.memory), np.float32)
 
     def pilot(observation: np.ndarray, info: dict[str, Any], first: bool) -> Any:
@@ -38,7 +39,7 @@ def agent_pilot(agent: Agent, noise: float = 0) -> Pilot:
 
 
 def fly(env: gymnasium.Env, pilot: Pilot, episodes: int = 1, seed: int = 0) -> list[Report]:
-    """A report of each episode. The same seed gives every pilot the same scenarios."""
+    """Fly some episodes, and report on each. The same seed gives every pilot the same scenarios."""
     simulation, reports = env.get_wrapper_attr("simulation"), []
     for own_seed in _seeds(episodes, seed):
         (observation, info), steps, over = env.reset(seed=own_seed), 0, False
@@ -52,7 +53,7 @@ def fly(env: gymnasium.Env, pilot: Pilot, episodes: int = 1, seed: int = 0) -> l
 
 
 def fly_planner(config: Config, planner: str, episodes: int, seed: int = 0) -> list[Report]:
-    """The planner alone, which plans again as it senses more."""
+    """Like `fly`, with a planner in place of an agent. It plans again as it senses more."""
     env: Any = config.flying_env(shield=False).unwrapped
     if baseline := env.simulation.BASELINES.get(planner):
         reports = []
@@ -74,7 +75,7 @@ def _seeds(episodes: int, seed: int) -> list[int]:
 
 
 def summarise(reports: Sequence[Report]) -> Summary:
-    """Shares in percent, counts summed, and other figures as means over the episodes that have them."""
+    """Sum up episodes: shares in percent, counts summed, and the rest as means where they are known."""
     summary: Summary = {"episodes": len(reports)}
     for name in reports[0]:
         values = [report[name] for report in reports if not math.isnan(report[name])]

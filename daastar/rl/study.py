@@ -1,7 +1,6 @@
 """A comparison of agents: train each row with every seed, and tabulate how soon they converge."""
 
 import math
-import re
 import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,28 +9,19 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from daastar.errors import InputError
-from daastar.files import file_or_shipped
+from daastar.experiments import BaseStudy, Job
 from daastar.metrics.sections import Section
 from daastar.rl.config import Config
 from daastar.rl.evaluation import Summary, agent_pilot, fly, one_thread
 from daastar.rl.storage import SavedAgent
-from daastar.settings import typed
-from daastar.yaml_files import read_yaml
 
 COSTS = {"episodes": "Episodes", "env_steps": "Steps", "seconds": "Seconds"}
-MAX_RUNS = 10_000
 
 Value = bool | int | float | str | list[int | float | str] | None
 
 
-class Job(NamedTuple):
-    row: str
-    folder: Path
-    config: Config
-
-
 class Median(NamedTuple):
-    """A run that never got there counts with all that it spent, which can make the median a lower bound."""
+    """The median cost of reaching a milestone. If some runs never did, it may only be a lower bound."""
 
     value: float
     exact: bool
@@ -51,7 +41,7 @@ class Median(NamedTuple):
 
 
 def mean_and_range(values: Iterable[Any]) -> str:
-    """Of those values that are numbers."""
+    """The mean, least and most of those values that are numbers, as text."""
     if not (numbers := [x for x in values if isinstance(x, int | float) and not math.isnan(x)]):
         return "-"
     mean, least, most = (f"{x:,.1f}" for x in (statistics.mean(numbers), min(numbers), max(numbers)))
@@ -59,12 +49,13 @@ def mean_and_range(values: Iterable[Any]) -> str:
 
 
 @dataclass(frozen=True)
-class Study:
+class Study(BaseStudy):
     """What a file in configs/rl/studies holds. Overrides have dotted names, and `config` names the base."""
+
+    SHIPPED = "configs/rl/studies"
 
     rows: dict[str, dict[str, Value]]  # each row's overrides
     shared: dict[str, Value] = field(default_factory=dict)  # those of all rows
-    seeds: tuple[int, ...] = (0,)
     routes: tuple[dict[str, Value], ...] = ()  # Each row is run on each of these, and its figures are pooled.
     ratios: tuple[tuple[str, str], ...] = ()  # pairs of rows: the first's costs over the second's
     noisy_flights: int = 0  # of each agent that arrives, with its final exploration noise
@@ -72,33 +63,29 @@ class Study:
     curves_by: Literal["episodes", "env_steps"] = "episodes"
 
     def __post_init__(self) -> None:
-        for name in self.rows:
-            if not re.fullmatch(r"\w[\w ,.+-]*", name):
-                raise InputError(f"{name!r} names a folder, so it may hold only letters, digits and ,.+-_")
         if unknown := [name for pair in self.ratios for name in pair if name not in self.rows]:
             raise InputError(f"ratios names {unknown[0]!r}, which is not a row")
-        if not 0 < len(self.rows) * len(self.seeds) * max(len(self.routes), 1) <= MAX_RUNS:
-            raise InputError(f"a study must have from 1 to {MAX_RUNS:,} runs")
 
-    @staticmethod
-    def load(name: str) -> "Study":
-        file = file_or_shipped(name, "configs/rl/studies", ".yaml")
-        return typed(Study, read_yaml(file), str(file))
-
-    def jobs(self, out: Path, overrides: Mapping[str, Any], only: Sequence[str] = ()) -> list[Job]:
-        if unknown := [name for name in only if name not in self.rows]:
-            raise InputError(f"the study has no row {unknown[0]!r}; it has {'; '.join(self.rows)}")
+    def jobs(self, out: Path, overrides: Mapping[str, Any], only: Sequence[str] = ()) -> list[Job[Config]]:
+        """Every run, or those of the rows in `only`. The dotted `overrides` go to each."""
         jobs = []
-        for seed in dict.fromkeys(self.seeds):
-            for number, route in enumerate(self.routes or [{}]):
-                for row in dict.fromkeys(only or self.rows):
-                    own = self.shared | self.rows[row] | route | {"training.seed": seed} | dict(overrides)
-                    folder = out / row / (f"route{number}-" * bool(route) + f"seed{seed}")
-                    jobs.append(Job(row, folder, Config.load(str(own.pop("config", None)), own)))
+        for seed, (number, route), row in self.combinations(
+            self.rows, [*enumerate(self.routes or [{}])], only
+        ):
+            own = self.shared | self.rows[row] | route | {"training.seed": seed} | dict(overrides)
+            part = f"route{number}" if route else None
+            folder = out / row / (f"{part}-seed{seed}" if part else f"seed{seed}")
+            jobs.append(Job(row, part, folder, Config.load(str(own.pop("config", None)), own)))
         return jobs
 
+    @property
+    def config_files(self) -> list[Path]:
+        """The base configs that the study names."""
+        layers = self.shared, *self.rows.values(), *self.routes
+        return [Config.file(str(layer["config"])) for layer in layers if "config" in layer]
+
     def tables(self, jobs: Sequence[Job], summaries: Sequence[Summary]) -> list[Section]:
-        """Titles and cells, with the header first."""
+        """The study's tables, from each job's summary."""
         rows: dict[str, list[tuple[Job, Summary]]] = {}
         for job, summary in zip(jobs, summaries, strict=True):
             rows.setdefault(job.row, []).append((job, summary))
@@ -147,7 +134,7 @@ class Study:
         return [*tables, ("Ratios of the medians", ratios)] if len(ratios) > 1 else tables
 
     def _noisy_flights(self, job: Job) -> list[bool]:
-        """Whether each arrives with no collision. The noise is the same for all agents."""
+        """Fly the agent with its final exploration noise. Says whether each flight arrives unharmed."""
         env = job.config.flying_env(shield=False, collision_ends=True)
         agent = SavedAgent.load(job.folder).agent_for(env)
         with one_thread():

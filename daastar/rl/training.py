@@ -17,37 +17,41 @@ VALIDATION_SEED = 2**32  # apart from the seeds that people pass to `rl eval`
 
 @dataclass
 class Progress:
+    """What a run has spent and logged so far."""
+
     episodes: int = 0  # begun, demonstrations included
     env_steps: int = 0
     seconds: float = 0.0  # of CPU time, with planning and evaluation
-    history: list[list[float]] = field(
-        default_factory=list
-    )  # a row of `Trainer.columns` for each ended episode
+    history: list[list[float]] = field(default_factory=list)  # `Trainer.columns` of each ended episode
     evaluations: list[Summary] = field(default_factory=list)
 
     def counts(self) -> Summary:
         return {"episodes": self.episodes, "env_steps": self.env_steps, "seconds": self.seconds}
 
     def convergence(self) -> Summary | None:
+        """The evaluation at which the run converged, if it has."""
         last = self.evaluations[-STREAK:]
         return last[0] if len(last) == STREAK and all(one["solved"] == 100 for one in last) else None
 
 
 class Trainer:
-    """Building one checks the world, the endpoints and the planner, so that `run` meets no bad input."""
+    """Trains one agent, off policy, on a vector of environments.
+
+    Building one checks the world, the endpoints and the planner, so that `run` meets no bad input.
+    """
 
     def __init__(self, config: Config) -> None:
         self.config, self.progress, self.envs = config, Progress(), config.training_envs()
         # On a single problem, a flight that collides has failed. Drawn ones are flown as by `rl eval`.
         changes: dict[str, Any] = {"collision_ends": True} if config.env.fixed else {"split": "validation"}
-        self.judge = config.flying_env(config.guidance.shield or not config.env.fixed, **changes)
-        self.judge.reset(seed=0)
-        self.agent = config.new_agent(self.judge)
+        self.validation_env = config.flying_env(config.guidance.shield or not config.env.fixed, **changes)
+        self.validation_env.reset(seed=0)
+        self.agent = config.new_agent(self.validation_env)
         self.best = self._policy()
-        self.tallies = self.judge.get_wrapper_attr("simulation").TALLIES
+        self.tallies = self.validation_env.get_wrapper_attr("simulation").TALLIES
         self.columns = "env_steps", "return", *self.tallies
 
-    def share(self) -> float:
+    def share_done(self) -> float:
         """How near the run is to the first of its limits, from 0 to 1."""
         limits, done = self.config.training, self.progress
         pairs = (
@@ -64,8 +68,8 @@ class Trainer:
         observation, info = self.envs.reset(seed=int(agent.rng.integers(2**62)))
         memory, returns = np.zeros((count, agent.memory), np.float32), np.zeros(count)
         flying, fresh, shown = np.ones(count, bool), np.ones(count, bool), np.zeros(count, bool)
-        owed = 0.0
-        while (share := self.share()) < 1 and not progress.convergence():
+        updates_due = 0.0
+        while (share := self.share_done()) < 1 and not progress.convergence():
             for uav in fresh.nonzero()[0]:
                 memory[uav], returns[uav], shown[uav] = (
                     0,
@@ -98,10 +102,10 @@ class Trainer:
             )
             progress.env_steps += flown
 
-            owed += flown * settings.updates_per_step * (progress.env_steps > settings.warmup)
-            while owed >= 1:
+            updates_due += flown * settings.updates_per_step * (progress.env_steps > settings.warmup)
+            while updates_due >= 1:
                 agent.learn(share)
-                owed -= 1
+                updates_due -= 1
 
             returns += reward
             ended = terminated | truncated
@@ -112,14 +116,14 @@ class Trainer:
             progress.seconds = time.process_time() - clock
             if (
                 progress.env_steps >= (len(progress.evaluations) + 1) * settings.evaluate_every
-                or self.share() == 1
+                or self.share_done() == 1
             ):
                 self._evaluate()
             yield progress
 
     def _evaluate(self) -> None:
         episodes = 1 if self.config.env.fixed else self.config.training.validation_episodes
-        result = summarise(fly(self.judge, agent_pilot(self.agent), episodes, VALIDATION_SEED))
+        result = summarise(fly(self.validation_env, agent_pilot(self.agent), episodes, VALIDATION_SEED))
         evaluations = self.progress.evaluations
         evaluations.append(result | self.progress.counts())
         if result["score"] >= max(one["score"] for one in evaluations):
@@ -129,7 +133,7 @@ class Trainer:
         return {name: network.weights.copy() for name, network in self.agent.policy.items()}
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
-        """All but the episodes under way, which a resumed run begins anew."""
+        """What a resume needs: a description and arrays. The episodes under way are left out."""
         agent = self.agent
         groups = {"agent": agent.state(), "replay": agent.replay.state(), "best": self.best}
         arrays = {f"{group}/{name}": array for group, own in groups.items() for name, array in own.items()}
@@ -140,6 +144,8 @@ class Trainer:
         }, arrays
 
     def restore(self, description: dict[str, Any], arrays: Arrays) -> None:
+        """Go on from a `state`."""
+
         def group(prefix: str) -> Arrays:
             return {
                 name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)

@@ -3,6 +3,7 @@
 import math
 import signal
 import time
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -11,33 +12,50 @@ import torch
 from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.plugins import TorchCheckpointIO
 
+from daastar.data.problems import Problems
 from daastar.errors import InputError
+from daastar.experiments import WEIGHTS
 from daastar.files import atomic_write
 from daastar.planner import weights
-from daastar.training.folder import LAST, WEIGHTS
+from daastar.search.paths import PAD
 from daastar.training.processes import gathered
 
+LAST = "last.ckpt"
 SAVE_SECONDS = 60.0  # between checkpoints within an epoch
 
 
 class BestWeights(pl.Callback):
-    """Keeps the planner with the best validation score in `file`, by default RUN/model.safetensors.
+    """Saves the planner whenever its validation score is the best so far.
 
-    The score to beat is read from that file, so a resumed run never replaces better weights.
-    A new run refuses a file that exists already, unless `exist_ok`.
+    The score to beat is read from the file, so a resumed run never replaces better weights. A score on
+    other validation problems, or by other measures, does not count: fine-tuning delivers its weights.
+
+    Args:
+        file: Where to save. By default `model.safetensors` in the Trainer's `default_root_dir`.
+        exist_ok: Whether a run that resumes no checkpoint may find the file there already.
+
+    Raises:
+        InputError: At the start of a fit, if the file is an earlier run's.
     """
 
     def __init__(self, file: str | Path | None = None, exist_ok: bool = False) -> None:
         self.file, self.exist_ok = file, exist_ok
         self.validated_step: int | None = None
+        self._checksum = 0  # of this process's validation problems
 
     def path(self, trainer: pl.Trainer) -> Path:
         return Path(self.file or Path(trainer.default_root_dir, WEIGHTS))
 
     def best(self, trainer: pl.Trainer) -> dict[str, Any]:
         """The step and the validation figures of the weights kept so far."""
-        file = self.path(trainer)
-        return weights.read(file)[0]["about"].get("validation", {}) if file.exists() else {}
+        return self._about(trainer).get("validation", {})
+
+    def forget_score(self, trainer: pl.Trainer) -> None:
+        """Let the next validated weights replace the kept ones, whatever their score."""
+        if self.best(trainer):
+            description, tensors = weights.read(self.path(trainer))
+            del description["about"]["validation"]
+            weights.write(self.path(trainer), description, tensors)
 
     def on_fit_start(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
         if self.path(trainer).exists() and not (trainer.ckpt_path or self.exist_ok):
@@ -45,17 +63,46 @@ class BestWeights(pl.Callback):
                 f"{self.path(trainer)} is an earlier run's; resume that run, or use another folder"
             )
 
+    def on_validation_start(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
+        self._checksum = 0
+
+    def on_validation_batch_end(
+        self, trainer: pl.Trainer, module: pl.LightningModule, outputs: Any, batch: Any, *_: Any, **__: Any
+    ) -> None:
+        if batch is not None:
+            self._checksum += _checksum(batch)
+
     def on_validation_end(self, trainer: pl.Trainer, module: Any) -> None:
         if trainer.sanity_checking:
             return
         self.validated_step = trainer.global_step
+        scored_on = f"{'+'.join(module.hparams['select'])} {sum(gathered(trainer, self._checksum)):x}"
         logged = trainer.callback_metrics.items()
         figures = {
             name.removeprefix("val/"): float(value) for name, value in logged if name.startswith("val/")
         }
-        if trainer.is_global_zero and figures["score"] > self.best(trainer).get("score", -math.inf):
-            module.planner.about["validation"] = figures | {"step": trainer.global_step}
+        if trainer.is_global_zero and figures["score"] > self._score_to_beat(trainer, scored_on):
+            validation = figures | {"step": trainer.global_step}
+            module.planner.about |= {"validation": validation, "scored_on": scored_on}
             module.planner.save(self.path(trainer))
+
+    def _about(self, trainer: pl.Trainer) -> dict[str, Any]:
+        file = self.path(trainer)
+        return weights.read(file)[0]["about"] if file.exists() else {}
+
+    def _score_to_beat(self, trainer: pl.Trainer, scored_on: str) -> float:
+        about = self._about(trainer)
+        comparable = about.get("scored_on", scored_on) == scored_on
+        return about.get("validation", {}).get("score", -math.inf) if comparable else -math.inf
+
+
+def _checksum(problems: Problems) -> int:
+    """A sum over the problems, so that their order and their batches do not matter."""
+    images = [zlib.crc32(image.tobytes()) for image in problems.image]
+    if problems.image_index is not None:
+        images = [images[index] for index in problems.image_index]
+    pairs = zip(problems.reference, images, strict=True)
+    return sum(zlib.crc32(path[path != PAD].tobytes(), image) for path, image in pairs)
 
 
 class Resumable(ModelCheckpoint):
@@ -72,6 +119,7 @@ class Resumable(ModelCheckpoint):
         loop = trainer.fit_loop
         if loop.restarted_on_epoch_end and trainer.is_last_batch:
             # Under `max_steps` Lightning would go on with the ended epoch, and validate at other steps.
+            # The public setter overrides False in just this case. Hence the upper bound in pyproject.toml.
             loop._restarting = loop.epoch_loop.restarting = False
             loop.reset()
 
@@ -112,12 +160,13 @@ class Lockstep(pl.Callback):
     on_validation_start = on_train_start
 
 
-class WholeCheckpoints(TorchCheckpointIO):
+class AtomicCheckpointIO(TorchCheckpointIO):
     """Replaces a checkpoint in one step, and loads nothing but tensors and plain data."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        with atomic_write(path) as scratch:
-            torch.save(checkpoint, scratch)
+        # Given a path, torch would not say that the disk is full.
+        with atomic_write(path) as scratch, scratch.open("wb") as file:
+            torch.save(checkpoint, file)
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
         checkpoint = weights.load_torch_file(path)

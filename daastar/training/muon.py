@@ -4,7 +4,8 @@ torch's own takes neither convolutions nor biases, and is slow on a CPU without 
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -45,13 +46,32 @@ class Muon(torch.optim.AdamW):
             rows.sub_(direction.reshape(rows.shape), alpha=lr * 0.2 * max(direction.shape) ** 0.5)
 
 
+@contextmanager
+def _full_float32() -> Iterator[None]:
+    """Suspend `torch.set_float32_matmul_precision`, which may let products round to 8 or 11 bits."""
+    backends = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    chosen = [backend.fp32_precision for backend in backends]
+    try:
+        for backend in backends:
+            backend.fp32_precision = "ieee"
+        yield
+    finally:
+        for backend, precision in zip(backends, chosen, strict=True):
+            backend.fp32_precision = precision
+
+
+@_full_float32()
 def orthogonalised(matrices: Tensor) -> Tensor:
-    """Newton-Schulz on a batch of matrices. It runs on their small Gram matrices, which is quicker."""
+    """Bring the singular values of (N, rows, cols) matrices near 1, by the Newton-Schulz iteration.
+
+    It runs on their small Gram matrices. That is quicker, but squares the condition number, so it needs
+    all the bits of float32.
+    """
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalised(matrices.mT).mT
     matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     gram = matrices @ matrices.mT
-    total = torch.eye(gram.shape[1]).to(gram)
+    total = torch.eye(gram.shape[1], dtype=gram.dtype, device=gram.device)
     for _ in range(5):
         factor = torch.baddbmm(gram, gram, gram, beta=QUINTIC[1], alpha=QUINTIC[2])
         factor.diagonal(dim1=1, dim2=2).add_(QUINTIC[0])

@@ -8,6 +8,8 @@ from typing import TypeVar
 import pytorch_lightning as pl
 import torch
 
+from daastar.errors import CRASHED
+
 Value = TypeVar("Value")
 
 LAUNCHER = "DAASTAR_LAUNCHER_PID"
@@ -22,7 +24,7 @@ def gathered(trainer: pl.Trainer, own: Value) -> list[Value]:
 
 
 def share_buffers(module: pl.LightningModule) -> None:
-    """Give all the first process's batch-norm statistics. DDP does so before a step, and not after it."""
+    """Copy the first process's batch-norm statistics to all. DDP does so before a step, not after it."""
     if module.trainer.world_size > 1:
         for buffer in module.buffers():
             torch.distributed.broadcast(buffer, 0)
@@ -37,12 +39,12 @@ def torchrun_settings() -> dict[str, int]:
 
 
 def end_with_launcher(trainer: pl.Trainer) -> None:
-    """Processes that Lightning starts would wait half an hour for a killed parent, and hold their GPUs."""
+    """End the processes that Lightning starts when their parent dies. They would hold their GPUs for long."""
 
     def watch(launcher: int) -> None:
         while os.getppid() == launcher:
             time.sleep(0.2)
-        os._exit(1)
+        os._exit(CRASHED)
 
     if trainer.world_size > 1 and os.name == "posix":
         if trainer.local_rank == 0:

@@ -4,39 +4,42 @@ import hashlib
 import json
 import logging
 import re
+import threading
 import time
 import warnings
 from argparse import ArgumentError
 from collections.abc import Sequence
 from contextlib import nullcontext
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import pytorch_lightning as pl
 import yaml
-from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
-from pytorch_lightning.loggers import TensorBoardLogger
+from jsonargparse import Namespace
+from pytorch_lightning.callbacks import LambdaCallback
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from daastar.data.datamodule import ProblemData
-from daastar.errors import InputError
-from daastar.files import lock_folder, remove_abandoned, write_text
+from daastar.data.sources import dataset_files, fingerprint
+from daastar.errors import InputError, full_disk_errno
+from daastar.experiments import CONFIG, WEIGHTS, RunData, RunFolder
 from daastar.planner.model import Planner
-from daastar.training.callbacks import BestWeights, Lockstep, Resumable, WholeCheckpoints
-from daastar.training.config import configs_first, run_settings
-from daastar.training.folder import CONFIG, LAST, SUMMARY, WEIGHTS, standing
+from daastar.training.callbacks import LAST, AtomicCheckpointIO, BestWeights
+from daastar.training.config import new_parser, parse_config, run_settings, split_arguments, stored_settings
 from daastar.training.module import PlannerModule
-from daastar.training.processes import end_with_launcher, torchrun_settings
+from daastar.training.processes import end_with_launcher
+from daastar.training.trainer import new_trainer
 from daastar.training.tuning import tune_search
+from daastar.yaml_files import read_yaml
 
-TRAINER_DEFAULTS = {"default_root_dir": "runs/train", "devices": 1, "num_sanity_val_steps": 0}
-TRAINER_DEFAULTS |= {"log_every_n_steps": 10, "enable_model_summary": False}
+DATA_PLACES = "data.path", "data.generated"
+DATA_CHOICES = "data.family", "data.holdout"
+SCORING = "model.select", "data.max_validation", "trainer.limit_val_batches"
 NEEDLESS_WARNINGS = [
-    "LightningCLI's args|Checkpoint directory|The dirpath has changed",
+    "Checkpoint directory|The dirpath has changed",
     "Be aware that when using `ckpt_path`|You're resuming from a checkpoint",  # `Resumable` sees to both
-    "(?s:.*)(LeafSpec|JSONARGPARSE_DEPRECATION|will be removed in v5)",  # about Lightning's own calls
+    "(?s:.*)LeafSpec",  # about Lightning's own calls
 ]
 
 
@@ -44,23 +47,27 @@ def train(arguments: Sequence[str]) -> Path:
     """Run `daastar train` with these arguments, and return the run's folder.
 
     The same arguments again resume an unfinished run, and leave a finished one as it is.
+
+    Args:
+        arguments: Such as `["--config", "mpd", "--data.path", "datasets/mpd"]`.
+
+    Raises:
+        InputError: A setting or the data is wrong, or the folder holds another run or someone's own files.
     """
-    return finished_run(arguments).folder
+    return finished_run(arguments).folder.path
 
 
 def finished_run(arguments: Sequence[str], alone: bool = False) -> "Run":
-    """`alone` refuses a run of several processes."""
+    """Set up the run of these arguments, and train it to its end. `alone` refuses several processes."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", category=PossibleUserWarning)  # It advises needless workers.
         warnings.filterwarnings("ignore", "|".join(NEEDLESS_WARNINGS))
         run = None
         try:
-            run = Run(configs_first(arguments))
+            run = Run(arguments)
             if alone and run.trainer.world_size > 1:
                 raise InputError("a run on several devices cannot go beside others; pass --jobs 1")
-            end_with_launcher(run.trainer)
-            with lock_folder(run.folder) if run.trainer.is_global_zero else nullcontext():
-                run.complete()
+            run.complete()
         except (ArgumentError, MisconfigurationException, ValueError) as error:
             if run and run.trainer.global_step:  # The settings have all been checked by now.
                 raise
@@ -73,126 +80,160 @@ def finished_run(arguments: Sequence[str], alone: bool = False) -> "Run":
 
 
 def silence_lightning() -> None:
-    """Keep its warnings, and drop its notices and tips."""
+    """Drop Lightning's notices and tips, and keep its warnings."""
     for library in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(library).setLevel(logging.WARNING)
+    threading.excepthook = _report_thread_error
 
 
-class Run(LightningCLI):
-    """Train a planner. `--config` takes a YAML file or a shipped name; other options override it."""
+def _report_thread_error(failure: threading.ExceptHookArgs) -> None:
+    if not full_disk_errno(failure.exc_value):  # TensorBoard's writer raises that again in the main thread.
+        threading.__excepthook__(failure)
 
-    def __init__(self, arguments: list[str]) -> None:
-        self.best_weights = BestWeights(exist_ok=True)  # `standing` guards the folder.
-        super().__init__(
-            PlannerModule,
-            ProblemData,
-            args=arguments or ["--help"],
-            run=False,
-            seed_everything_default=0,
-            trainer_defaults=TRAINER_DEFAULTS | torchrun_settings(),
-            save_config_callback=None,
-            auto_configure_optimizers=False,
-            load_from_checkpoint_support=False,
-            parser_kwargs={
-                "prog": "daastar train",
-                "usage": "daastar train --config NAME_OR_FILE --data.path FILE_OR_FOLDER [options]",
-                "description": self.__doc__,
-                "exit_on_error": False,
-                "allow_abbrev": False,
-            },
-        )
 
-    @property
-    def folder(self) -> Path:
-        return Path(self.config.trainer.default_root_dir)
+def run_folder(path: str | Path) -> RunFolder:
+    """The folder of a planner's run."""
+    return RunFolder(Path(path), state=LAST)
 
-    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        for name in ("channels", "stride", "neighbors"):
-            parser.link_arguments("data.layout", f"model.{name}", attrgetter(name), apply_on="instantiate")
-        # Ours, since with Lightning's own the stored settings would override the command line.
-        parser.add_argument(
-            "--ckpt_path", type=str | None, help="go on from this last.ckpt under the settings now given"
-        )
 
-    def _parse_ckpt_path(self) -> None:
-        """Lightning would read the checkpoint's settings here."""
+class Run:
+    """The data, the module, the Trainer and the folder that a command line describes."""
 
-    def before_instantiate_classes(self) -> None:
-        for name, value in self.config.items():  # The parser lets None through for any type.
-            if (
-                value is None
-                and name.startswith(("model.", "data."))
-                and self.parser.get_default(name) is not None
-            ):
-                raise InputError(f"{name} needs a value")
-
-    def instantiate_trainer(self, **overrides: Any) -> pl.Trainer:
-        given = self.config_init.trainer
-        if re.search("spawn|fork|notebook", str(self.config.trainer.strategy)):
+    def __init__(self, words: Sequence[str]) -> None:
+        self.arguments, parser = split_arguments(words or ["--help"]), new_parser()
+        self.config = config = parse_config(parser, self.arguments)
+        if self.arguments.print_config:
+            print(parser.dump(config, skip_unset=False), end="")
+            parser.exit()
+        if re.search("spawn|fork|notebook", str(config.trainer.strategy)):
             raise InputError(
                 "that strategy keeps the run's state in other processes; pass --trainer.strategy ddp"
             )
-        overrides["callbacks"] = [Lockstep(), self.best_weights, *_listed(given.callbacks)]
-        if given.enable_checkpointing is not False:
-            overrides["callbacks"].append(Resumable(self.folder))
-        overrides["plugins"] = [WholeCheckpoints(), *_listed(given.plugins)]
-        if given.logger in (None, True):
-            overrides["logger"] = TensorBoardLogger(self.folder, "logs", version="", default_hp_metric=False)
-        return super().instantiate_trainer(**overrides)
+        if (seed := config.seed_everything) is not False:
+            config.seed_everything = pl.seed_everything(None if seed is True else seed, workers=True)
+
+        built = parser.instantiate(config)
+        self.datamodule = ProblemData(**vars(built.data))
+        self.module = self._new_module(vars(built.model))
+        self.folder = run_folder(config.trainer.default_root_dir)
+        self.best_weights = BestWeights(exist_ok=True)  # The folder has its own guard.
+        begin = LambdaCallback(on_train_start=lambda *_: self._begin())
+        self.trainer = new_trainer(vars(built.trainer), [begin, self.best_weights])
+
+        for name in vars(config.model):  # Store what the method chose, so that the run can be repeated.
+            if not isinstance(config.model[name], Namespace):
+                config.model[name] = self.module.hparams[name]
+        self.text = parser.dump(config, skip_unset=False)
+        self.settings = run_settings(yaml.safe_load(self.text))
+        path = self.datamodule.path
+        self.data = RunData(f"the data in {path}", fingerprint(path), DATA_PLACES)
+        self.changes: list[str] = []  # against the run that the folder holds
+        self.begun = False
+
+    def _new_module(self, settings: dict[str, Any]) -> PlannerModule:
+        layout = self.datamodule.layout
+        return PlannerModule(
+            **settings, channels=layout.channels, stride=layout.stride, neighbors=layout.neighbors
+        )
 
     def complete(self) -> None:
-        for name in vars(self.config.model):  # Store what the method chose, so that the run can be repeated.
-            self.config.model[name] = self.model.hparams[name]
-        text = self.parser.dump(self.config, skip_unset=False)
-        config, trainer = yaml.safe_load(text), self.trainer
-        finished, checkpoint = standing(self.folder, config)
-        if finished:
-            return
-        if checkpoint and self.config.ckpt_path:
-            self._check_resumable(checkpoint)
+        """Train until the run is finished, from wherever it stands."""
+        self.folder.check(dataset_files(self.datamodule.path))
+        end_with_launcher(self.trainer)
+        with self.folder.lock() if self.trainer.is_global_zero else nullcontext():
+            self.changes = self.folder.changes(self.settings, self.data, stored_settings)
+            checkpoint = self._checkpoint()
+            if self.changes or not self.folder.finished:
+                self._train(checkpoint)
+
+    def _checkpoint(self) -> Path | None:
+        """The checkpoint to go on from. Only `--ckpt_path last` may change the run that the folder holds."""
+        last, given = self.folder / LAST, self.config.ckpt_path
+        asked = last if given == "last" else Path(given) if given else None
+        if asked and not asked.is_file():
+            raise InputError(f"{asked}: no such checkpoint")
+        if self.folder.has_results and not (asked and asked.resolve() == last.resolve()):
+            if asked and read_yaml(self.folder / CONFIG).get("ckpt_path") != given:
+                self.changes.append("ckpt_path")
+            if self.changes:
+                advice = "choose a new --trainer.default_root_dir, or go on with that run by --ckpt_path last"
+                raise self.folder.another_run(self.changes, advice)
+        return last if last.exists() else asked
+
+    def _train(self, checkpoint: Path | None) -> None:
+        trainer, planner = self.trainer, self.module.planner
+        earlier = self._resumed_planner(checkpoint).about if checkpoint and self.config.ckpt_path else {}
         self.datamodule.validation_batches()  # Fail now, not after the first epochs.
-        settings = run_settings(config)
-        seed = settings.pop("seed_everything")
-        recipe = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
-        self.model.planner.about |= {"recipe": recipe, "seed": seed}
-        if trainer.is_global_zero:
-            (self.folder / SUMMARY).unlink(missing_ok=True)
-            write_text(self.folder / CONFIG, text)
-            remove_abandoned(self.folder / WEIGHTS)  # They may never be bettered, and so not written again.
+        planner.about |= self._provenance()
 
         began = time.perf_counter(), time.process_time()
-        trainer.fit(self.model, self.datamodule, ckpt_path=checkpoint)
+        trainer.fit(self.module, self.datamodule, ckpt_path=checkpoint)
+        if not self.begun:  # There was no step to take.
+            if self._other_data or earlier.get("data", self.data.fingerprint) != self.data.fingerprint:
+                raise InputError(
+                    f"{checkpoint} has reached the run's length, so nothing would be learned from "
+                    f"{self.data.name}; raise --trainer.max_epochs, max_steps or max_time"
+                )
+            self._begin()
         trainer.save_checkpoint(self.folder / LAST, weights_only=False)
         if self.best_weights.validated_step != trainer.global_step:
-            trainer.validate(self.model, self.datamodule, verbose=False)
-        if trainer.is_global_zero:
-            if not (self.folder / WEIGHTS).exists():  # Validation was switched off.
-                self.model.planner.save(self.folder / WEIGHTS)
-            if aim := self.model.hparams["aim"]:
-                self._tune(aim)
-            summary: dict[str, Any] = {"steps": trainer.global_step, "resumed": checkpoint is not None}
-            summary |= {
-                "seconds": time.perf_counter() - began[0],
-                "core_seconds": time.process_time() - began[1],
-            }
-            summary["best"] = self.best_weights.best(trainer)
-            write_text(self.folder / SUMMARY, json.dumps(summary, indent=1) + "\n")
+            trainer.validate(self.module, self.datamodule, verbose=False)
+        if not trainer.is_global_zero:
+            return
+        if self.best_weights.validated_step is None or not self.best_weights.best(trainer):
+            planner.save(self.folder / WEIGHTS)  # With no score to go by, the last weights are the best.
+        if aim := self.module.hparams["aim"]:
+            self._tune(aim)
+        summary = {
+            "steps": trainer.global_step,
+            "seconds": time.perf_counter() - began[0],
+            "core_seconds": time.process_time() - began[1],
+            "best": self.best_weights.best(trainer),
+        }
+        self.folder.finish(summary, resumed=checkpoint is not None)
 
-    def _tune(self, aim: dict[str, float]) -> None:
-        planner = Planner.load(self.folder / WEIGHTS)
-        planner.layer.load_state_dict(self.model.planner.layer.state_dict())  # So a rerun starts alike.
-        planner.encoder.signed_scale.data.copy_(self.model.planner.encoder.signed_scale.data)
-        figures = tune_search(planner, self.datamodule.validation_batches(), aim)
-        planner.about["validation"] = planner.about.get("validation", {}) | figures
-        planner.save(self.folder / WEIGHTS)
+    def _begin(self) -> None:
+        """Take the folder over. This waits for the first step, so that a wrong setting changes nothing."""
+        self.begun = True
+        if self.trainer.is_global_zero:
+            if self._other_data or set(SCORING) & set(self.changes) or self._data_is_newer():
+                self.best_weights.forget_score(self.trainer)
+            self.folder.begin(self.text, self.data)
 
-    def _check_resumable(self, file: Path) -> None:
-        WholeCheckpoints().load_checkpoint(file)
-        if Planner.load(file).description()["settings"] != self.model.planner.description()["settings"]:
+    @property
+    def _other_data(self) -> bool:
+        return bool({self.data.name, *DATA_PLACES, *DATA_CHOICES} & set(self.changes))
+
+    def _data_is_newer(self) -> bool:
+        """Whether the user goes on with a run that stored no fingerprint, and its data was written since."""
+        kept = self.folder / WEIGHTS
+        if self.folder.fingerprint() or not (self.config.ckpt_path and kept.exists()):
+            return False
+        return any(
+            file.stat().st_mtime > kept.stat().st_mtime for file in dataset_files(self.datamodule.path)
+        )
+
+    def _provenance(self) -> dict[str, Any]:
+        """What tells whether two planners differ in the seed alone, and so share a row in a table."""
+        settings = self.settings | dict.fromkeys(DATA_PLACES, self.data.fingerprint)
+        seed = settings.pop("seed_everything")
+        recipe = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
+        return {"recipe": recipe, "seed": seed, "data": self.data.fingerprint}
+
+    def _resumed_planner(self, file: Path) -> Planner:
+        """The planner in a checkpoint that the user named, if this run can go on from it."""
+        AtomicCheckpointIO().load_checkpoint(file)
+        planner = Planner.load(file)
+        if planner.description()["settings"] != self.module.planner.description()["settings"]:
             raise InputError(
                 f"{file} holds another method or network; pass the {CONFIG} beside it as --config"
             )
+        return planner
 
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    def _tune(self, aim: dict[str, float]) -> None:
+        planner, trained = Planner.load(self.folder / WEIGHTS), self.module.planner
+        planner.layer.load_state_dict(trained.layer.state_dict())  # So a rerun starts alike.
+        planner.encoder.signed_scale.data.copy_(trained.encoder.signed_scale.data)
+        figures = tune_search(planner, self.datamodule.validation_batches(), aim)
+        planner.about["validation"] = planner.about.get("validation", {}) | figures
+        planner.save(self.folder / WEIGHTS)

@@ -2,34 +2,36 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+import numba
+import torch
+
 from daastar.data import Split, folds, open_split
-from daastar.errors import InputError
 from daastar.evaluation import Candidate, at_qualities, score
-from daastar.files import file_or_shipped
+from daastar.experiments import WEIGHTS, BaseStudy, Job, run_jobs
+from daastar.memory import reuse_freed_memory
 from daastar.metrics.table import Table, tabulate
 from daastar.planner.model import Planner
 from daastar.planner.quality import AS_TRAINED
 from daastar.search.layer import METHODS
-from daastar.settings import typed
 from daastar.training.config import refuse_code
-from daastar.training.folder import WEIGHTS
-from daastar.training.jobs import Job
-from daastar.yaml_files import read_yaml
+from daastar.training.run import finished_run, silence_lightning
 
 Parts = Literal["together", "families", "folds"]
 
 
-@dataclass
-class Study:
+@dataclass(frozen=True)
+class Study(BaseStudy):
     """What a file in configs/tables holds."""
 
+    SHIPPED = "configs/tables"
+
     config: str  # the training config that every run starts from
-    seeds: list[int] = field(default_factory=lambda: [0])
     parts: Parts = "together"  # one model for all the data, for each family, or for each scene left out
     # Each row's overrides of the config
     methods: dict[str, dict[str, Any]] = field(
@@ -37,32 +39,23 @@ class Study:
     )
     paper: dict[str, dict[str, float]] = field(default_factory=dict)  # published figures, by row and column
 
-    @staticmethod
-    def load(name: str) -> "Study":
-        file = file_or_shipped(name, "configs/tables", ".yaml")
-        study = typed(Study, read_yaml(file), str(file))
-        for method, overrides in study.methods.items():
-            refuse_code(overrides, file)
-            if not re.fullmatch(r"\w[\w .+-]*", method):
-                raise InputError(
-                    f"{file}: {method!r} names a folder, so it may hold only letters, digits and .+-_"
-                )
-        return study
+    def __post_init__(self) -> None:
+        for method, settings in self.methods.items():
+            refuse_code(settings, f"the row {method!r}")
 
-    def jobs(self, data: str, out: Path, overrides: Sequence[str] = ()) -> list[Job]:
-        """Every run. `overrides` are further arguments of `daastar train`."""
-        option = {"families": "--data.family", "folds": "--data.holdout"}.get(self.parts)
+    def jobs(
+        self, data: str, out: Path, overrides: Sequence[str] = (), only: Sequence[str] = ()
+    ) -> list[Job[list[str]]]:
+        """Every run, or those of the rows in `only`. `overrides` are further options of `daastar train`."""
         jobs = []
-        for part in self._part_names(data):
-            for seed in dict.fromkeys(self.seeds):
-                for method, settings in self.methods.items():
-                    folder = out / re.sub(r"[/\\]|^\.", "_", part or "") / method / f"seed{seed}"
-                    own = {"model.name": method, "data.path": data, "seed_everything": seed} | settings
-                    arguments = ["--config", self.config, *(f"--{key}={_word(x)}" for key, x in own.items())]
-                    arguments += [*overrides, f"--trainer.default_root_dir={folder}"]
-                    jobs.append(
-                        Job(method, part, folder, [*arguments, *([f"{option}={part}"] if part else [])])
-                    )
+        for seed, part, method in self.combinations(self.methods, self._part_names(data), only):
+            folder = out / re.sub(r"[/\\]|^\.", "_", part or "") / method / f"seed{seed}"
+            own = {"model.name": method, "data.path": data, "seed_everything": seed} | self.methods[method]
+            arguments = ["--config", self.config, *(f"--{key}={_word(x)}" for key, x in own.items())]
+            arguments += [*overrides, f"--trainer.default_root_dir={folder}"]
+            if part:
+                arguments.append(f"--data.{'family' if self.parts == 'families' else 'holdout'}={part}")
+            jobs.append(Job(method, part, folder, arguments))
         return jobs
 
     def table(
@@ -77,7 +70,7 @@ class Study:
         scores = {}
         for part in dict.fromkeys(job.part for job in jobs):
             trained = [
-                Candidate(job.method, Planner.load(job.folder / WEIGHTS)) for job in jobs if job.part == part
+                Candidate(job.row, Planner.load(job.folder / WEIGHTS)) for job in jobs if job.part == part
             ]
             sets = open_split(data, split, holdout=part if self.parts == "folds" else None)
             if self.parts == "families":
@@ -97,6 +90,31 @@ class Study:
         if self.parts == "families":
             return list(dict.fromkeys(problem_set.family for problem_set in open_split(data, "val")))
         return folds(data) if self.parts == "folds" else [None]
+
+
+def complete(jobs: Sequence[Job[list[str]]], at_once: int = 1) -> Iterator[Job[list[str]]]:
+    """Train what is unfinished, and yield each job as it is done.
+
+    Under DDP every process goes through all the jobs, and only the first one yields them.
+    """
+    train = (
+        _train if at_once <= 1 else partial(_train_beside_others, max(torch.get_num_threads() // at_once, 1))
+    )
+    return (job for job, first_process in run_jobs(train, jobs, at_once) if first_process)
+
+
+def _train(job: Job[list[str]]) -> bool:
+    return finished_run(job.config).trainer.is_global_zero
+
+
+def _train_beside_others(threads: int, job: Job[list[str]]) -> bool:
+    torch.set_num_threads(threads)
+    numba.config.NUMBA_NUM_THREADS = threads  # type: ignore[attr-defined]
+    reuse_freed_memory()
+    silence_lightning()
+    return finished_run(
+        [*job.config, "--trainer.enable_progress_bar=false"], alone=True
+    ).trainer.is_global_zero
 
 
 def _word(value: Any) -> str:

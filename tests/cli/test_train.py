@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -10,11 +11,15 @@ import numpy as np
 import pytest
 import torch
 from filelock import FileLock
+from pytorch_lightning.accelerators import MPSAccelerator
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from daastar import Planner
 from daastar.cli import main
 from daastar.errors import InputError
+from daastar.training import PlannerModule
+from daastar.training.muon import orthogonalised
+from daastar.training.run import Run
 from daastar.training.study import Study
 from tests import layouts
 
@@ -170,6 +175,7 @@ def test_a_config_as_windows_saves_it(data, tmp_path):
         "trainer.logger: trap.Trap",
         "trainer: {logger.class_path: trap.Trap}",
         "trainer: other.yaml",
+        "trainer.profiler.class_path: Trap",
         "model: !!python/object/apply:trap.Trap []",
     ],
 )
@@ -231,6 +237,7 @@ def test_a_folder_of_own_maps_trains_one_problem_at_a_time(tmp_path):
         ("--model.lr=1e30", "training diverged"),
         ("--data.batch_size=0", "batch_size"),
         ("--trainer.accelerator=nope", "accelerator"),
+        ("--trainer.precision=bf16-true", "takes 32-true, bf16-mixed"),
         ("--trainer.val_check_interval=9999", "val_check_interval"),
         ("--ckpt_path=missing.ckpt", "missing.ckpt: no such checkpoint"),
         (f"--ckpt_path={__file__}", "test_train.py is truncated"),
@@ -248,6 +255,81 @@ def test_a_setting_left_blank_in_a_config_is_named(data, tmp_path, capsys, name)
     (config := tmp_path / "blank.yaml").write_text(name.replace(".", ":\n  ") + ":\n")
     assert main(arguments(data, tmp_path / "run", f"--config={config}")) == 2
     assert capsys.readouterr().err == f"daastar: {name} needs a value\n"
+
+
+def test_a_mac_trains_on_its_cpu(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(MPSAccelerator, "is_available", staticmethod(lambda: True))
+    monkeypatch.setattr(MPSAccelerator, "parse_devices", staticmethod(lambda _: [0]))
+    monkeypatch.setattr(MPSAccelerator, "get_parallel_devices", staticmethod(lambda _: [torch.device("mps")]))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    command = arguments(data, tmp_path)[1:]
+    assert Run([*command, "--trainer.accelerator=auto"]).trainer.strategy.root_device.type == "cpu"
+    with pytest.raises(InputError, match="MPS has no float64"):
+        Run([*command, "--trainer.accelerator=mps"])
+
+
+@pytest.mark.parametrize("precision", ["high", "medium"])
+def test_muon_multiplies_in_full_float32_and_leaves_the_setting(precision, monkeypatch):
+    def settings():
+        return torch.backends.cuda.matmul.fp32_precision, torch.backends.mkldnn.matmul.fp32_precision
+
+    def witness(*tensors, product=torch.baddbmm, **factors):
+        seen.add(settings())
+        return product(*tensors, **factors)
+
+    matrices, seen = torch.randn(2, 64, 576, generator=torch.Generator().manual_seed(0)), set()
+    expected = orthogonalised(matrices)
+    monkeypatch.setattr(torch, "baddbmm", witness)
+    try:
+        torch.set_float32_matmul_precision(precision)
+        chosen = settings()
+        assert torch.equal(orthogonalised(matrices), expected) and seen == {("ieee", "ieee")}
+        assert settings() == chosen and torch.get_float32_matmul_precision() == precision
+    finally:
+        torch.set_float32_matmul_precision("highest")
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "text"),
+    [
+        (torch.OutOfMemoryError("CUDA out of memory.\nTried"), 2, "lower --data.batch_size"),
+        (KeyError(), 3, "Traceback"),
+    ],
+)
+def test_no_failure_has_the_status_of_no_path(data, tmp_path, monkeypatch, capsys, error, status, text):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr(PlannerModule, "on_train_batch_start", fail)
+    assert main(arguments(data, tmp_path)) == status
+    printed = capsys.readouterr().err
+    assert text in printed and (printed.count("\n") == 1) == (status == 2)
+
+
+def test_a_config_is_utf_8_in_any_locale_and_a_full_disk_is_one_line(data, tmp_path):
+    """A limit on the size of files stands in for the disk."""
+    (tmp_path / "mine.yaml").write_text("# für Zürich\nmodel: {name: Größe}\n", encoding="utf-8")
+    program = """import resource, sys
+from daastar.cli import main
+for limit, saves in (300, True), (2500, False), (40_000, True), (-1, True):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, -1))
+    only_logs = "--trainer.enable_checkpointing=false", "--trainer.limit_val_batches=0"
+    print("status", main([*sys.argv[1:], *only_logs * (not saves)]), file=sys.stderr)"""
+    command = arguments(data, tmp_path / "run", f"--config={tmp_path / 'mine.yaml'}", epochs=8)
+    command.append("--trainer.log_every_n_steps=1")
+    ascii_only = {
+        "LC_ALL": "C",
+        "PYTHONUTF8": "0",
+        "PYTHONCOERCECLOCALE": "0",
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+    done = subprocess.run(
+        [sys.executable, "-c", program, *command], env=os.environ | ascii_only, capture_output=True, text=True
+    )
+    lines = done.stderr.splitlines()
+    assert lines[1::2] == ["status 2"] * 3 and lines[-1] == "status 0", done.stderr
+    assert all("File too large" in line for line in lines[:-1:2])
+    assert Planner.load(tmp_path / "run/model.safetensors").about["name"] == "Größe"
 
 
 def test_a_table_with_blank_methods_says_so(tmp_path):

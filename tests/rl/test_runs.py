@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import safetensors.numpy
 from filelock import FileLock
 from PIL import Image
 
+from daastar import InputError
 from daastar.cli import main
 from daastar.rl import runs, storage
 from daastar.rl.config import Config
@@ -172,6 +174,40 @@ def test_a_folder_is_kept_from_other_settings_worlds_and_processes(walled, tmp_p
     assert (tmp_path / "run/model.safetensors").read_bytes() == kept
 
 
+@pytest.mark.parametrize("name", ["config.yaml", "summary.json", "route.csv", "episodes.csv", "curves.png"])
+def test_someones_own_file_is_kept(tmp_path, capsys, name):
+    (tmp_path / name).write_text("{}")
+    assert rl("train", "--config", "urban_dqn", "--out", tmp_path, **TINY) == 2
+    assert f"{name} was not written by this run" in capsys.readouterr().err
+    with pytest.raises(InputError, match=name):
+        runs.train(Config.load("urban_dqn", TINY), tmp_path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["{}"]
+
+
+def test_a_run_writes_only_the_files_that_it_guards(tmp_path):
+    runs.train(Config.load("urban_dqn", TINY), tmp_path)
+    assert {*tmp_path.iterdir()} - {*runs.run_folder(tmp_path).files} == {tmp_path / ".lock"}
+
+
+def test_a_study_keeps_someones_own_table(tmp_path, capsys):
+    (tmp_path / "table.md").write_text("mine")
+    assert rl("study", "--config", "forest20", "--out", tmp_path, **TINY) == 2
+    assert "table.md was not written" in capsys.readouterr().err and len([*tmp_path.iterdir()]) == 1
+
+
+def test_a_run_that_was_moved_with_its_world_evaluates_and_is_the_same_run(walled, tmp_path, capsys):
+    (old := tmp_path / "old/worlds").mkdir(parents=True)
+    world, new = walled[1].rename(old / "walled.npy"), tmp_path / "elsewhere"
+    command = ["train", "--config", "urban_dqn", *walled[2:]]
+    assert rl(*command, "--world", world, "--out", tmp_path / "old/runs/a", **BRIEF) == 0
+    shutil.move(tmp_path / "old", new)
+    assert rl("eval", "--checkpoint", new / "runs/a", "--episodes", 1) == 0
+    assert rl(*command, "--world", new / "worlds/walled.npy", "--out", new / "runs/a", **BRIEF) == 0
+    np.save(new / "worlds/walled.npy", np.zeros((7, 6, 17), bool))  # another world of that name
+    assert rl("eval", "--checkpoint", new / "runs/a", "--episodes", 1) == 2
+    assert str(world) in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -250,8 +286,10 @@ def test_a_study_skips_finished_runs_and_tabulates(tmp_path, capsys):
     }
     (tmp_path / "study.yaml").write_text(json.dumps(study))
     tables = []
-    for _ in range(2):
-        assert rl("study", "--config", tmp_path / "study.yaml", "--out", tmp_path / "out") == 0
+    for jobs in (1, 2):
+        assert (
+            rl("study", "--config", tmp_path / "study.yaml", "--jobs", jobs, "--out", tmp_path / "out") == 0
+        )
         tables.append((tmp_path / "out/table.md").read_text())
     assert tables[0] == tables[1]  # even in its seconds
     assert all(

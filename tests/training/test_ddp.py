@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import sys
+from contextlib import suppress
 from importlib.machinery import ModuleSpec
 
 import numpy as np
@@ -17,6 +18,7 @@ from daastar.cli import main
 from daastar.data import open_split
 from daastar.data.build.mazes import mazes
 from daastar.data.build.output import save_store
+from daastar.errors import CRASHED
 from daastar.evaluation import evaluate
 from daastar.training import BestWeights, PlannerModule, ProblemData
 from daastar.training.run import finished_run
@@ -125,7 +127,7 @@ def test_a_run_under_torchrun_resumes_to_the_same_result(tmp_path):
     assert statuses == [0, 0] and "after 8 steps" in outputs[0] and "finished" not in outputs[1], outputs
     for step, stop in (3, signal.SIGKILL), (5, signal.SIGTERM):
         statuses, outputs = forks.in_worker(pair, tmp_path / "cut", train_until, command, step, stop)
-        assert statuses == [-stop, 1], outputs
+        assert statuses == [-stop, CRASHED], outputs
     assert forks.in_worker(pair, tmp_path / "cut", train_until, command)[0] == [0, 0]
     assert json.loads((tmp_path / "cut/runs/demo/summary.json").read_text())["resumed"]
     np.testing.assert_equal(contents(tmp_path / "cut"), contents(tmp_path / "whole"))
@@ -164,7 +166,10 @@ def launch(folder, command):
             os.environ["MASTER_PORT"] = str(free.getsockname()[1])
         sys.argv[1:], sys.modules["__main__"].__spec__ = command, ModuleSpec("daastar.__main__", None)
         os.chdir(folder)
-        return main(command) or forks.wait(-1)
+        status = main(command)
+        with suppress(ChildProcessError):  # Lightning may have seen the second process end already.
+            status = status or forks.wait(-1)
+        return status
 
     return forks.wait(forks.start(run, log=folder / "log")), (folder / "log").read_text()
 
