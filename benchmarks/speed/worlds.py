@@ -57,6 +57,13 @@ def rasterio_world(window, layers):
         return np.arange(layers, dtype=np.int16)[:, None, None] < raster.read(1, window=window)
 
 
+def rasterio_surface(window, layers):
+    with rasterio.open(BILBAO) as raster:
+        heights = raster.read(1)
+    part = heights[tuple(slice(*ends) for ends in window)] - heights.min()
+    return np.arange(layers, dtype=np.int16)[:, None, None] < part
+
+
 def write_footprints(file: Path, count: int) -> None:
     """Turned rectangles on a square kilometre, in metres."""
     rng, features = inputs.rng, []
@@ -93,11 +100,13 @@ def rows(scratch: Path) -> Iterator[Row]:
         yield compare("every slice", size, partial(compress, occupancy), peers, close)
 
         row, col = inputs.rng.integers(350, size=2).tolist()
-        peers = {
-            "rasterio and NumPy": partial(rasterio_world, ((row, row + side), (col, col + side)), layers)
-        }
-        ours = partial(load_world, BILBAO, window=(row, col, side, side), layers=layers)
-        yield compare("load a GeoTIFF", size, ours, peers, np.array_equal)
+        window = (row, row + side), (col, col + side)
+        for job, peer, base in (
+            ("load a GeoTIFF, given its base", rasterio_world, 0),
+            ("load a GeoTIFF, and find its base", rasterio_surface, None),
+        ):
+            ours = partial(load_world, BILBAO, window=(row, col, side, side), layers=layers, base=base)
+            yield compare(job, size, ours, {"rasterio and NumPy": partial(peer, window, layers)}, np.array_equal)
 
     write_footprints(file := scratch / "town.geojson", 5000)
     peers = {"rasterio and NumPy": partial(rasterio_footprints, file)}

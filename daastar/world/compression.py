@@ -28,7 +28,14 @@ CELLS_PER_THREAD = 2**20
 
 
 def check_beta(beta: Beta) -> tuple[float, ...]:
-    """The weights of a preset's name or a sequence, from the bottom layer to the top one."""
+    """Check 3DSIC's weights, and return them from the bottom layer to the top one.
+
+    Args:
+        beta: A name in `BETAS`, or an odd number of weights that are not negative and sum to 1.
+
+    Raises:
+        InputError: With what is wrong.
+    """
     if isinstance(beta, str) and beta in BETAS:
         return BETAS[beta]
     try:
@@ -55,15 +62,21 @@ def _checked_weights(weights: tuple[float, ...]) -> tuple[float, ...]:
 
 
 def compress(occupancy: ArrayLike, altitude: int | None = None, beta: Beta = DEFAULT_BETA) -> np.ndarray:
-    """The float32 (H, W) slice at `altitude`, or with None the (Z, H, W) slices at every altitude.
+    """Compress the layers around an altitude into one 2D slice, by 3D spatial information compression (3DSIC).
 
     A slice is the sum over k of `beta[k] * occupancy[altitude + k - len(beta) // 2]`. Layers below the
     ground and above the ceiling count as blocked.
 
     Args:
         occupancy: (Z, H, W), 1 where blocked.
-        altitude: A layer's index.
+        altitude: A layer's index, or None for every layer.
         beta: A name in `BETAS`, or an odd number of weights from bottom to top that sum to 1.
+
+    Returns:
+        float32 from 0 (free) to 1 (blocked): (H, W), or (Z, H, W) for every layer.
+
+    Raises:
+        InputError: If the occupancy, the altitude or the weights are wrong.
     """
     weights = check_beta(beta)
     if altitude is None:
@@ -73,10 +86,13 @@ def compress(occupancy: ArrayLike, altitude: int | None = None, beta: Beta = DEF
 
 
 def slice_image(occupancy: ArrayLike, altitude: int, beta: Beta = DEFAULT_BETA) -> np.ndarray:
-    """The H x W x 3 uint8 image that a planner trained on slices sees. In every channel, light is free.
+    """Draw the image that a planner trained on slices sees. In every channel, light is free.
 
     Red is the slice and green the current layer. Blue darkens with each layer that one must climb to be
-    free, and is 0 where none of the slice's upper layers is.
+    free, and is 0 where none of the slice's upper layers is. The arguments and errors are those of `compress`.
+
+    Returns:
+        (H, W, 3) uint8.
     """
     weights = check_beta(beta)
     reach = len(weights) // 2
@@ -112,9 +128,10 @@ def _weigh(layers: np.ndarray, lowest: int, count: int, weights: tuple[float, ..
 def _weigh_layers(
     first: int, stop: int, lowest: int, layers: np.ndarray, weights: tuple[float, ...], slices: np.ndarray
 ) -> None:
-    """The weights are a tuple so that their loop unrolls, and the one over cells vectorises.
+    """Correlate the layers with the weights along z, for the slices from `first` to `stop`.
 
-    The sums are float64, so a column that is blocked throughout comes to exactly 1.
+    The weights are a tuple so that their loop unrolls, and the one over cells vectorises. The sums are
+    float64, so a column that is blocked throughout comes to exactly 1.
     """
     depth, scale = len(layers), 1 / sum(weights)
     blocked = layers.reshape(depth, -1)
