@@ -1,83 +1,150 @@
-"""From a chain of cells to something that a vehicle can follow: a few straight lines, or a smooth curve."""
+"""From a chain of cells to something that a vehicle can follow: a few straight legs, or a smooth curve.
+
+Legs and curves leave room for a box of one cell among the free cells. So they are at least as far from every
+obstacle as the nearest of the centres around them, and keep to any radius that those do.
+"""
 
 import itertools
 import math
+from functools import partial
 
 import numpy as np
 
+from daastar.search.clearance import MARGIN_PENALTY
+from daastar.search.compiled import borrowing, kernel
+from daastar.search.curves import round_corners
 from daastar.search.grid import Grid
-from daastar.search.lattice import make_lattice
-from daastar.search.lines import draw_lines, in_sight
-from daastar.search.plan import turning_points
+from daastar.search.plan import join_legs, turning_points
+from daastar.search.shortcuts import shortcut
+from daastar.search.sight import CELL, GRAZE, Point, between, point, route_is_clear
+from daastar.search.sight import is_clear as leg_is_clear
 
-POINTS_PER_CELL = 4
-BENDS = (
-    1,
-    1 / 2,
-    1 / 4,
-    1 / 8,
-    1 / 16,
-)  # how much of its full bend a curve tries, before it is left straight
+LEAST_SWING = 3.0  # cells that a curve may swing wide of a corner; a larger robot's may swing by its radius
+CORNER_COST = (
+    0.25  # in cells. A margin's costs change so gently that otherwise nearly every corner would stay.
+)
+DEARER = 1.02  # what a curve may pay for dear ground, over what its straight lines do
+SHARPEST_VIA = 0.2  # the length of the sum of the headings at a via point. With less, the route turns back.
+NO_COSTS = np.empty((0, 0, 0), np.float32)
 
 
-def prune(grid: Grid, cells: np.ndarray) -> np.ndarray:
-    """Skip each cell that a straight line can pass by, with a clear view and at no more cost."""
-    lattice, free = make_lattice(grid.free.shape, None, False), grid.free.ravel()
-    flat = np.ravel_multi_index(tuple(cells.T), grid.free.shape)
+def prune(grid: Grid, cells: np.ndarray, margin: float = 0.0) -> np.ndarray:
+    """Drop the cells of a path that straight legs can skip, with room to pass and at no more cost."""
+    legs = partial(leg_costs, grid)
+    return turning_points(shortcut(cells, legs, CORNER_COST * grid.min_cost if margin else 0.0))
 
-    def line_cost(source: int, target: int) -> float:
-        if grid.cost is None:
-            return 0.0
-        entered = draw_lines(lattice, flat[[source, target]])[1:]
-        return (
-            math.dist(cells[source], cells[target])
-            * grid.cost.flat[entered].sum(dtype=float)
-            / max(len(entered), 1)
+
+def smooth(
+    grid: Grid,
+    legs: list[np.ndarray],
+    radius: float = 0.0,
+    margin: float = 0.0,
+    start_heading: float | None = None,
+    goal_heading: float | None = None,
+) -> np.ndarray:
+    """Round the corners of a pruned route, which `legs` gives from one via point to the next.
+
+    A curve passes over no dearer cell than its straight lines do, and gives up at most a cell of the margin.
+    """
+    free, cost = _in_3d(grid)
+    slack = 1 + MARGIN_PENALTY / margin if margin else 1
+
+    def fits(curve: np.ndarray, lines: np.ndarray) -> bool:
+        if not route_is_clear(free, curve, CELL):
+            return False
+        if not cost.size:
+            return True
+        (peak, toll), (most, allowed) = (_tolls(cost, points, grid.min_cost) for points in (curve, lines))
+        return peak <= slack * most and toll <= DEARER * allowed + grid.min_cost
+
+    routes = [_points_in_3d(leg) for leg in legs]
+    headings = [
+        _heading(start_heading),
+        *itertools.starmap(_through, itertools.pairwise(routes)),
+        _heading(goal_heading),
+    ]
+    curves = [
+        round_corners(route, fits, max(radius, LEAST_SWING), *ends)
+        for route, ends in zip(routes, itertools.pairwise(headings), strict=True)
+    ]
+    return np.ascontiguousarray(join_legs(curves)[:, -grid.free.ndim :])
+
+
+def is_clear(free: np.ndarray, points: np.ndarray, corner_cutting: bool) -> bool:
+    """Whether the lines through `points` have room for a box of one cell; with `corner_cutting`, a point."""
+    route = _points_in_3d(np.concatenate([points[:1], points]))  # so that a lone point is a leg
+    body = (-GRAZE, -GRAZE, -GRAZE) if corner_cutting else CELL
+    on_the_map = bool((abs(route) <= max(free.shape)).all())
+    return on_the_map and route_is_clear(_in_3d(Grid(free))[0], route, body)
+
+
+def leg_costs(grid: Grid, here: np.ndarray, there: np.ndarray, body: Point = CELL) -> np.ndarray:
+    """Price (m, ndim) legs by their lengths and the cells under them; inf where `body` has no room."""
+    return _leg_costs(*_in_3d(grid), _points_in_3d(here), _points_in_3d(there), body)
+
+
+def _in_3d(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    shape = (1, *grid.free.shape)[-3:]
+    return grid.free.reshape(shape), NO_COSTS if grid.cost is None else grid.cost.reshape(shape)
+
+
+def _points_in_3d(points: np.ndarray) -> np.ndarray:
+    padded = np.zeros((len(points), 3))
+    padded[:, -points.shape[1] :] = points
+    return padded
+
+
+def _heading(yaw: float | None) -> np.ndarray | None:
+    return None if yaw is None else np.array([0, -math.sin(yaw), math.cos(yaw)])
+
+
+def _through(before: np.ndarray, after: np.ndarray) -> np.ndarray | None:
+    """The heading at a via point: halfway between those of the legs that meet there."""
+    into, out_of = before[-1] - before[-2], after[1] - after[0]
+    both = into / math.hypot(*into) + out_of / math.hypot(*out_of)
+    return both / math.hypot(*both) if math.hypot(*both) > SHARPEST_VIA else None
+
+
+@kernel
+def _leg_costs(
+    free: np.ndarray, cost: np.ndarray, here: np.ndarray, there: np.ndarray, body: Point
+) -> np.ndarray:
+    costs = np.full(len(here), np.inf)
+    for i in range(len(here)):
+        source, target = point(here[i]), point(there[i])
+        if leg_is_clear(free, source, target, body):
+            z, row, col = between(source, target)
+            costs[i] = math.sqrt(z * z + row * row + col * col)
+            if cost.size:
+                costs[i] *= _sample(cost, source, (z, row, col), costs[i])[1]
+    return costs
+
+
+@borrowing
+def _tolls(cost: np.ndarray, points: np.ndarray, min_cost: float) -> tuple[float, float]:
+    """The greatest cost under a route, and what the route pays more than on the cheapest ground."""
+    peak = toll = 0.0
+    for i in range(1, len(points)):
+        source = point(points[i - 1])
+        z, row, col = between(source, point(points[i]))
+        length = math.sqrt(z * z + row * row + col * col)
+        greatest, mean = _sample(cost, source, (z, row, col), length)
+        peak, toll = max(peak, greatest), toll + length * (mean - min_cost)
+    return peak, toll
+
+
+@borrowing
+def _sample(cost: np.ndarray, source: Point, offset: Point, length: float) -> tuple[float, float]:
+    """The greatest and the mean cost of the cells under a leg."""
+    greatest, total = 0.0, 0.0
+    steps = 2 * int(2 * length + 1)  # An even number puts none on the corner that a diagonal move passes.
+    for step in range(steps):
+        share = (step + 0.5) / steps
+        z, row, col = (
+            source[0] + share * offset[0],
+            source[1] + share * offset[1],
+            source[2] + share * offset[2],
         )
-
-    kept = [0]
-    for i in range(1, len(cells) - 1):
-        if not (
-            in_sight(lattice, free, flat[kept[-1]], flat[i + 1], False)
-            and line_cost(kept[-1], i + 1) <= (line_cost(kept[-1], i) + line_cost(i, i + 1)) * (1 + 1e-12)
-        ):
-            kept.append(i)
-    return turning_points(cells[[*kept, -1]]) if len(cells) > 1 else cells
-
-
-def smooth(grid: Grid, waypoints: np.ndarray) -> np.ndarray:
-    """Points on Bézier curves through `waypoints`. They swing wide, since the obstacle is inside a turn."""
-    points = waypoints.astype(float)
-    if len(points) < 2:
-        return points
-    legs = np.diff(points, axis=0)
-    lengths = np.linalg.norm(legs, axis=1, keepdims=True)
-    headings, room = (
-        np.pad(legs / lengths, ((1, 1), (0, 0)), "edge"),
-        np.pad(lengths, ((1, 1), (0, 0)), "edge"),
-    )
-    handles = (headings[:-1] + headings[1:]) / 2 * np.minimum(room[:-1], room[1:]) / 3
-
-    curves = [points[:1]]
-    for i, leg in enumerate(legs):
-        t = np.linspace(0, 1, math.ceil(lengths[i, 0] * POINTS_PER_CELL) + 1)[:, None]
-        line = points[i] + t * leg
-        bend = 3 * t * (1 - t) * ((1 - t) * (handles[i] - leg / 3) - t * (handles[i + 1] - leg / 3))
-        allowed = min(_dearest_touched(grid, line), grid.max_cost)
-        tries = (line + share * bend for share in BENDS)
-        curves.append(next((curve for curve in tries if _dearest_touched(grid, curve) <= allowed), line)[1:])
-    return np.concatenate(curves)
-
-
-def _dearest_touched(grid: Grid, points: np.ndarray) -> float:
-    """The greatest cost under a box of one cell that slides along `points`, less than a cell apart."""
-    points = points.round(9)
-    low = np.floor(np.minimum(points[:-1], points[1:])).astype(int)
-    high = np.ceil(np.maximum(points[:-1], points[1:])).astype(int)
-    if low.min() < 0 or (high >= grid.free.shape).any():
-        return np.inf
-    shifts = np.array(list(itertools.product(range(3), repeat=grid.free.ndim)))
-    touched = tuple(np.minimum(low + shifts[:, None], high).T)
-    if not grid.free[touched].all():
-        return np.inf
-    return float(grid.cost[touched].max()) if grid.cost is not None else grid.max_cost
+        here = cost[int(z + 0.5), int(row + 0.5), int(col + 0.5)]
+        greatest, total = max(greatest, here), total + here
+    return greatest, total / steps

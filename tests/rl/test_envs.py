@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daastar import InputError, compress
-from daastar.rl.envs.urban_routes import b_spline, taut
+from daastar.rl.envs.urban_routes import smoothed_flight, taut
 from daastar.rl.envs.urban_senses import MOVES, PARTS
-from daastar.rl.geometry import first_hit, is_clear
+from daastar.rl.geometry import first_hit
 from daastar.world import World, energy, forest
+from tests.search.test_waypoints import along, clearances
 
 GRID, FLIGHT = "daastar.rl:UrbanGrid-v0", "daastar.rl:UrbanFlight-v0"
 FORWARD, BACKWARD, RIGHT, LEFT, UP, DOWN = range(6)
@@ -143,9 +144,9 @@ def test_a_smoothed_route_is_shorter_clear_and_keeps_its_ends():
     occupancy = forest(seed=3).occupancy
     cells = energy.route(occupancy, (8, 0, 0), (8, 19, 19)).cells
     waypoints, spent = taut(~occupancy, cells, 0.5, 2.0)
-    curve = b_spline(~occupancy, waypoints)
+    curve = smoothed_flight(~occupancy, cells, 0.5, 2.0)
     assert len(waypoints) < 10 < len(curve) and spent < energy.spent_on(cells)
-    assert is_clear(~occupancy, curve)
+    assert clearances(along(curve), ~occupancy).min() >= 0.5 - 1e-6
     np.testing.assert_allclose(curve[[0, -1]], cells[[0, -1]], atol=1e-9)
 
 
@@ -261,3 +262,12 @@ def test_bad_settings_are_named(settings, message):
 def test_bad_actions_are_refused(name, action):
     with pytest.raises(InputError, match="action must be"):
         make(name, world="forest").step(action)
+
+
+def test_a_flight_that_grazes_a_building_is_smoothed_half_a_cell_from_it():
+    free = np.ones((3, 9, 9), bool)
+    free[:, 4:, 4:] = False
+    flown = np.array([(1, 7, 3.2), (1, 3.49, 3.499), (1, 1, 1), (1, 3.49, 3.499), (1, 3.499, 7.3)])
+    curve = smoothed_flight(free, flown, 0.5, 2.0)
+    assert curve[[0, -1]].tolist() == [[1, 7, 3], [1, 3, 7]]
+    assert clearances(along(curve), free).min() >= 0.5 - 1e-6

@@ -1,5 +1,7 @@
 """The (cell, heading) graph for SciPy's Dijkstra, written without any of the package's code."""
 
+import itertools
+
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
@@ -34,7 +36,7 @@ def angles_to(yaw):
 
 
 def build_graph(moves, table):
-    """State 8 * cell + k stands on the cell, about to make move k. That move leads to all eight of the next."""
+    """State 8 * cell + k is about to make move k, which leads to all eight states of the next."""
     offsets = np.array([row * moves.shape[1] + col for row, col in MOVES], np.int32)
     legal = np.isfinite(moves.ravel())
     states = np.flatnonzero(legal).astype(np.int32)
@@ -49,7 +51,7 @@ def least_cost(moves, table, stops, first=0.0, last=0.0):
     """Through `stops` in order. `first` and `last` are the costs of each first and each last move."""
     graph, width = build_graph(moves, table), moves.shape[1]
     facing = np.zeros(8) + first
-    for (row, col), goal in zip(stops[:-1], stops[1:], strict=True):
+    for (row, col), goal in itertools.pairwise(stops):
         costs = dijkstra(graph, indices=8 * (row * width + col) + np.arange(8))
         costs = (facing[:, None] + costs).min(axis=0).reshape(moves.shape)
         facing = costs[tuple(goal)]

@@ -200,8 +200,8 @@ def test_grids_of_0_and_1_or_255_are_masks(dtype, white):
         ([[1, 1, 1]], (0, 0), {"bound": np.nan}, "1 or more"),
         ([[1, 1, 1]], (0, 0), {"radius": -1}, "0 or more"),
         ([[1, 2, 1]], (0, 0), {"any_angle": True}, "need a mask"),
-        ([[1, 0, 1]], (0, 0), {"radius": 1}, r"start \(0, 0\).*too near an obstacle"),
-        ([[1, 0, 1]], (0, 0), {"radius": np.inf}, "too near an obstacle"),
+        (np.eye(3, k=2) == 0, (1, 1), {"radius": 1}, r"start \(1, 1\).*too near an obstacle"),
+        ([[1, 0, 1]], (0, 0), {"radius": 1e300}, "too near the map's edge"),
     ],
 )
 def test_bad_input_is_named(grid, start, options, message):

@@ -11,12 +11,12 @@ from tests.search.dijkstra import random_cell, random_mask, walk
 
 
 def clearances(points, free):
-    """From each point to the nearest blocked square."""
-    gaps = (np.abs(points[:, None] - np.argwhere(~free)) - 0.5).clip(min=0)
+    """From each point to the nearest blocked square, or to the map's edge."""
+    gaps = (np.abs(points[:, None] - np.argwhere(~np.pad(free, 1)) + 1) - 0.5).clip(min=0)
     return np.linalg.norm(gaps, axis=2).min(axis=1, initial=np.inf)
 
 
-def along(waypoints, spacing=0.05):
+def along(waypoints, spacing=0.1):
     legs = [np.linspace(a, b, 2 + int(math.dist(a, b) / spacing)) for a, b in itertools.pairwise(waypoints)]
     return np.concatenate([waypoints, *legs])
 
@@ -31,7 +31,14 @@ def length(waypoints):
 def test_a_robot_fits_only_through_a_wide_enough_door(door, radius, fits):
     grid = np.ones((9, 9), bool)
     grid[:, 4] = abs(np.arange(9) - 4) <= door // 2
-    assert find_path(grid, (4, 0), (4, 8), radius=radius).found == fits
+    assert find_path(grid, (4, 1), (4, 7), radius=radius).found == fits
+
+
+def test_a_robot_stays_on_the_map():
+    grid = np.ones((20, 20), bool)
+    grid[2:, 10] = False
+    assert find_path(grid, (10, 3), (10, 16)).found
+    assert not find_path(grid, (10, 3), (10, 16), radius=2).found
 
 
 @pytest.mark.parametrize("shape", [(30, 40), (9, 10, 11)])

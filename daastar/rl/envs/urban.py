@@ -17,7 +17,7 @@ from daastar.rl.envs import urban_senses as senses
 from daastar.rl.envs.scenes import SceneSettings
 from daastar.rl.envs.simulation import MAX_STEPS, TOLERANCE, Simulation, check_parts
 from daastar.rl.envs.urban_dynamics import REWARDS, TALLIES, Fleet, Rotor, Rules, advance, steered
-from daastar.rl.envs.urban_routes import b_spline, taut
+from daastar.rl.envs.urban_routes import smoothed_flight, taut
 from daastar.rl.guidance.fields import Moves, exact_field
 from daastar.rl.guidance.guide import Guide, Steering
 from daastar.search.descent import TIE, descend
@@ -224,7 +224,7 @@ class Urban(Simulation):
         from daastar.viz.flight import draw_flight
 
         free, flown, cell_size = self.true_map(uav), self.path(uav), self.airspace.cell_size
-        smoothed = b_spline(free, taut(free, flown, energy.LEVEL, energy.VERTICAL)[0])
+        smoothed = smoothed_flight(free, flown, energy.LEVEL, energy.VERTICAL)
         for name, route in (("route", flown), ("smoothed", smoothed)):
             rows = np.hstack([route, (route + 0.5) * cell_size])
             write_csv(folder / f"{name}.csv", ["z", "row", "col", "z_m", "row_m", "col_m"], rows, 6)

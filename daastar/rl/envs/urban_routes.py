@@ -1,56 +1,55 @@
-"""A route through voxels pulled taut, and as a B-spline."""
+"""A flight through voxels without its needless waypoints, and as a smooth curve."""
 
-import math
+from functools import partial
 
 import numpy as np
 
-from daastar.rl.geometry import between, effort, first_hit, is_clear, point
-from daastar.search.compiled import kernel
+from daastar.search.exact import find_path
+from daastar.search.grid import Grid
 from daastar.search.plan import turning_points
+from daastar.search.shortcuts import shortcut
+from daastar.search.sight import CELL, POINT, Point
+from daastar.search.waypoints import leg_costs, smooth
 
-MOST_CORNERS = 400  # that `taut` tries to join
-SPLINE_SPACINGS = (8, 4, 2, 1, 0.5, 0.25)  # cells between control points; the first that is clear wins
-POINTS_PER_SPAN = 6
-
-
-def taut(free: np.ndarray, route: np.ndarray, level: float, vertical: float) -> tuple[np.ndarray, float]:
-    """The cheapest way along `route` that skips points by clear straight lines, and its cost."""
-    if len(route) > MOST_CORNERS and route.dtype.kind == "i":
-        route = turning_points(route)
-    points = route.astype(float)
-    spent, before = _shortcuts(free, points, level, vertical)
-    kept = [len(points) - 1]
-    while kept[-1]:
-        kept.append(before[kept[-1]])
-    return points[kept[::-1]], float(spent[-1])
+MOST_CORNERS = 400  # that one leg may skip
 
 
-@kernel
-def _shortcuts(free: np.ndarray, points: np.ndarray, level: float, vertical: float) -> tuple[np.ndarray, ...]:
-    spent, before = np.zeros(len(points)), np.arange(len(points)) - 1
-    for to in range(1, len(points)):
-        there = point(points[to])
-        spent[to] = spent[to - 1] + effort(between(point(points[to - 1]), there), level, vertical)
-        for source in range(to - 2, max(to - MOST_CORNERS, -1), -1):
-            here = point(points[source])
-            offer = spent[source] + effort(between(here, there), level, vertical)
-            if offer <= spent[to] + 1e-9 and not first_hit(free, here, between(here, there), 0.0)[0]:
-                spent[to], before[to] = offer, source
-    return spent, before
+def taut(
+    free: np.ndarray, cells: np.ndarray, level: float, vertical: float, body: Point = POINT
+) -> tuple[np.ndarray, float]:
+    """Find the cheapest way along `cells` that skips some by straight legs on which `body` has room.
+
+    Returns:
+        The kept cells, and their cost at `level` for a cell of level distance and `vertical` for a layer.
+    """
+    energies = partial(_energies, level=level, vertical=vertical)
+    kept = shortcut(
+        turning_points(cells) if len(cells) > MOST_CORNERS else cells,
+        lambda here, there: np.where(
+            leg_costs(Grid(free), here, there, body) < np.inf, energies(there - here), np.inf
+        ),
+        reach=min(len(cells), MOST_CORNERS),
+    )
+    return kept, float(energies(np.diff(kept, axis=0)).sum())
 
 
-def b_spline(free: np.ndarray, waypoints: np.ndarray) -> np.ndarray:
-    """Points on the smoothest cubic B-spline along `waypoints` that is clear, or else the waypoints."""
-    along = np.concatenate([[0], np.linalg.norm(np.diff(waypoints, axis=0), axis=1).cumsum()])
-    t = np.linspace(0, 1, POINTS_PER_SPAN, endpoint=False)[:, None]
-    basis = np.hstack([(1 - t) ** 3, 3 * t**3 - 6 * t**2 + 4, -3 * t**3 + 3 * t**2 + 3 * t + 1, t**3]) / 6
-    for spacing in SPLINE_SPACINGS:
-        places = np.linspace(0, along[-1], math.ceil(along[-1] / spacing) + 1)
-        controls = np.column_stack([np.interp(places, along, axis) for axis in waypoints.T])
-        spans = np.lib.stride_tricks.sliding_window_view(
-            np.pad(controls, [(2, 2), (0, 0)], "edge"), 4, axis=0
-        )
-        curve = np.vstack([np.einsum("tk,sak->sta", basis, spans).reshape(-1, 3), waypoints[-1:]])
-        if is_clear(free, curve):
-            return curve
-    return waypoints
+def smoothed_flight(free: np.ndarray, flown: np.ndarray, level: float, vertical: float) -> np.ndarray:
+    """Pull (n, 3) flown points taut and round the corners, all half a cell from every building.
+
+    A UAV may fly nearer than that, so the route goes through the centres of the voxels that it was in.
+    """
+    start, *via = np.floor(flown + 0.5).astype(np.int64)
+    cells = find_path(free, start, via[-1] if via else start, via=via).cells
+    return smooth(Grid(free), [turning_points(taut(free, _without_loops(cells), level, vertical, CELL)[0])])
+
+
+def _without_loops(cells: np.ndarray) -> np.ndarray:
+    last_visit = {tuple(cell): n for n, cell in enumerate(cells.tolist())}
+    kept = [last_visit[tuple(cells[0].tolist())]]
+    while kept[-1] < len(cells) - 1:
+        kept.append(last_visit[tuple(cells[kept[-1] + 1].tolist())])
+    return cells[kept]
+
+
+def _energies(offsets: np.ndarray, level: float, vertical: float) -> np.ndarray:
+    return level * np.hypot(offsets[:, 1], offsets[:, 2]) + vertical * abs(offsets[:, 0])
