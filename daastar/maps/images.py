@@ -1,6 +1,5 @@
-"""Maps drawn as images: light pixels are free, dark ones blocked."""
+"""Reading pictures: as they are, as RGB, or as maps."""
 
-import math
 import struct
 import warnings
 from contextlib import suppress
@@ -10,16 +9,23 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from daastar.errors import InputError
+from daastar.maps.floor import LEAST_CONTRAST, find_floor
 from daastar.search.grid import MAX_SIDE
 
 FORMATS = ("PNG", "JPEG", "PPM", "BMP", "TIFF", "GIF", "WEBP")  # not EPS, which is a program
 MAX_PIXELS = 2**26  # 8,192²
-ROS_UNKNOWN = 205
-LEAST_CONTRAST = 16  # between walls and floor; less is the noise on a blank image
+
+# TIFF's tags
+BITS, BANDS, SAMPLE_FORMAT, NO_DATA = 258, 277, 339, 42113
+GEOREFERENCING = 33550, 33922, 34264, 34735
+
+
+class NotAPictureError(InputError):
+    """The file is a raster of measured values, in which light and dark say nothing of floor and walls."""
 
 
 def read_image(path: str | Path, max_pixels: int = MAX_PIXELS) -> Image.Image:
-    """In the file's own mode, the way up that a viewer shows it."""
+    """Read an image in the file's own mode, the way up that a viewer shows it."""
     with Path(path).open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             image = Image.open(file, formats=FORMATS)
@@ -37,11 +43,12 @@ def read_image(path: str | Path, max_pixels: int = MAX_PIXELS) -> Image.Image:
 
 
 def read_rgba(path: str | Path, max_pixels: int = MAX_PIXELS) -> np.ndarray:
-    """(H, W, 4) uint8."""
+    """Read an image as (H, W, 4) uint8."""
     return as_rgba(read_image(path, max_pixels))
 
 
 def as_rgba(image: Image.Image) -> np.ndarray:
+    """Convert an image of any mode to (H, W, 4) uint8."""
     if image.mode[0] not in "IF":
         return np.array(image.convert("RGBA"))
     # Pillow would clip deep greys instead of scaling them.
@@ -54,46 +61,76 @@ def as_rgba(image: Image.Image) -> np.ndarray:
 
 
 def read_rgb(path: str | Path) -> np.ndarray:
-    """(H, W, 3) uint8, with anything transparent laid over white."""
-    return np.array(_laid_over(Image.fromarray(read_rgba(path)), "white"))
+    """Read a picture as (H, W, 3) uint8, with anything transparent laid over white."""
+    return np.array(_laid_over(Image.fromarray(as_rgba(_read_picture(path))), "white"))
+
+
+def read_grey(path: str | Path) -> np.ndarray:
+    """Read a picture as (H, W) uint8, with anything transparent laid over white."""
+    return np.array(Image.fromarray(read_rgb(path)).convert("L"))
 
 
 def read_image_map(path: str | Path, threshold: float | None = None) -> np.ndarray:
-    """(H, W) bool, True where free: where the grey level, from 0 to 255, is above `threshold`.
+    """Read a picture as a mask.
 
-    By default that is halfway from the darkest pixel to the lightest, and ROS's unknown grey is blocked.
+    Args:
+        path: the picture.
+        threshold: greys above this, from 0 to 255, are free. By default only the floor is: see `find_floor`.
+
+    Returns:
+        (H, W) bool, True where free.
+
+    Raises:
+        InputError: if the file is no image, or is over the limit.
+        NotAPictureError: if it holds heights or costs.
     """
-    grey = _as_grey(read_image(path))
-    if threshold is None:
-        threshold = math.floor(_choose_threshold(np.array(grey.histogram())))  # Whole greys compare quicker.
-    return np.asarray(grey) > threshold
+    image = _opaque(_read_picture(path))
+    return find_floor(image) if threshold is None else np.asarray(image.convert("L")) > threshold
 
 
-def _as_grey(image: Image.Image) -> Image.Image:
+def _read_picture(path: str | Path) -> Image.Image:
+    tags = _tiff_tags(Path(path))
+    if tags and tags.get(BANDS, 1) == 1:
+        placed = any(tag in tags for tag in GEOREFERENCING) or Path(path).with_suffix(".tfw").exists()
+        if tags.get(SAMPLE_FORMAT, (1,)) != (1,) or (
+            placed and tags.get(BITS) not in ((1,), (2,), (4,), (8,))
+        ):
+            raise NotAPictureError(f"{path} holds heights or costs, and is no picture")
+    image = read_image(path)
+    if image.mode == "L" and str(no_data := tags.get(NO_DATA)).isdecimal():
+        return image.point(lambda grey: 0 if grey == int(str(no_data)) else grey)
+    return image
+
+
+def _tiff_tags(path: Path) -> dict[int, object]:
+    """The tags that tell a raster from a picture. Pillow opens only some rasters, but reads all tags."""
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"), suppress(Exception):
+        if (header := file.read(16))[:2] in (b"II", b"MM"):
+            from PIL.TiffImagePlugin import ImageFileDirectory_v2
+
+            tags = ImageFileDirectory_v2(header if header[2] == 43 else header[:8])  # 43 marks a BigTIFF.
+            file.seek(tags.next)
+            tags.load(file)
+            return {
+                tag: tags[tag]
+                for tag in (BITS, BANDS, SAMPLE_FORMAT, NO_DATA, *GEOREFERENCING)
+                if tag in tags
+            }
+    return {}  # `read_image` reports a damaged file.
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    """Convert to grey or RGB. What is transparent is floor, unless nothing but floor is painted."""
     if image.mode in ("1", "L", "RGB") and not image.has_transparency_data:
-        return image.convert("L")
+        return image.convert("L") if image.mode == "1" else image
     image = Image.fromarray(as_rgba(image))
-    grey = _laid_over(image, "white").convert("L")
-    if np.ptp(grey.getextrema()) < LEAST_CONTRAST and image.getchannel("A").getbbox():
-        return _laid_over(image, "black").convert("L")  # Only the floor is painted.
-    return grey
+    on_white = _laid_over(image, "white")
+    if np.ptp(on_white.getextrema()) < LEAST_CONTRAST and image.getchannel("A").getbbox():
+        return _laid_over(image, "black")
+    return on_white
 
 
 def _laid_over(image: Image.Image, color: str) -> Image.Image:
     if image.getchannel("A").getextrema()[0] == 255:
         return image.convert("RGB")
     return Image.alpha_composite(Image.new("RGBA", image.size, color), image).convert("RGB")
-
-
-def _choose_threshold(counts: np.ndarray) -> float:
-    darkest, lightest = np.flatnonzero(counts)[[0, -1]]
-    if lightest - darkest < LEAST_CONTRAST and (darkest, lightest) != (0, 1):
-        return 127.5
-    if lightest >= 250 and 2 * counts[ROS_UNKNOWN] > counts[128:240].sum():
-        return (ROS_UNKNOWN + lightest) / 2
-    return (darkest + lightest) / 2
-
-
-def colored_share(rgb: np.ndarray, tolerance: int = LEAST_CONTRAST) -> float:
-    """The share of pixels whose channels differ by more than `tolerance`."""
-    return float((np.ptp(rgb, axis=2) > tolerance).mean())

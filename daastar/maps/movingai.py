@@ -12,24 +12,27 @@ from daastar.errors import InputError
 from daastar.search.grid import check_size
 from daastar.text import read_text
 
-TOLERANCE = 1e-5
+TOLERANCE = 1e-5  # The published lengths print more digits than they were computed with.
 LINES_AT_ONCE = 2**16  # A voxel map can have tens of millions.
 
 
 class Scenarios(NamedTuple):
+    """The problems of one scenario file."""
+
     map_path: Path  # beside the scenario file
     starts: np.ndarray  # (N, ndim), as (row, col) or (z, row, col)
     goals: np.ndarray
     lengths: np.ndarray  # (N,): the published optimal lengths
+    tolerances: np.ndarray  # (N,): half of the last digit that each was printed with
     shape: tuple[int, ...] | None = None  # of the map, where the file gives it
 
     def matches(self, costs: list[float]) -> int:
-        """How many of `costs` equal the published lengths."""
-        return int(np.count_nonzero(np.abs(costs - self.lengths) <= TOLERANCE))
+        """Count the `costs` that equal the published lengths, to the digits printed."""
+        return int(np.count_nonzero(np.abs(costs - self.lengths) <= self.tolerances))
 
 
 def read_map(path: str | Path) -> np.ndarray:
-    """A `.map` file as (H, W) bool, True where free."""
+    """Read a `.map` file as (H, W) bool, True where free."""
     words = read_text(path).split(maxsplit=7)
     header = dict(zip(map(str.lower, words[:6:2]), words[1:6:2], strict=False))
     if "".join(words[6:7]).lower() != "map" or not {"height", "width"} <= header.keys():
@@ -45,7 +48,7 @@ def read_map(path: str | Path) -> np.ndarray:
 
 
 def read_voxel_map(path: str | Path) -> np.ndarray:
-    """A `.3dmap` file as (Z, H, W) bool, True where free."""
+    """Read a `.3dmap` file as (Z, H, W) bool, True where free."""
     first, lines = _read_lines(path)
     keyword, *sides = first.split(maxsplit=4)
     if keyword.lower() != "voxel" or len(sides) != 3:
@@ -60,7 +63,7 @@ def read_voxel_map(path: str | Path) -> np.ndarray:
 
 
 def read_scenarios(path: str | Path) -> Scenarios:
-    """A `.scen` or `.3dscen` file."""
+    """Read a `.scen` or `.3dscen` file."""
     first, rest = _read_lines(path)
     lines = list(rest if first.lower().startswith("version") else chain([first], rest))
     if len(lines) < 1 + (voxels := Path(path).suffix.lower() == ".3dscen"):
@@ -70,7 +73,8 @@ def read_scenarios(path: str | Path) -> Scenarios:
             raise InputError(f"{path} must name its map on the line above the scenarios")
         table = _read_table(path, lines[1:], "x y z x y z length ratio")
         starts, goals = _read_cells(path, table[:, :3]), _read_cells(path, table[:, 3:6])
-        return Scenarios(_beside(path, lines[0]), starts, goals, table[:, 6])
+        tolerances = _tolerances([line.split()[6] for line in lines[1:]])
+        return Scenarios(_beside(path, lines[0]), starts, goals, table[:, 6], tolerances)
     fields = [line.split() for line in lines]
     numbers = [" ".join(line[2:][-7:] or line) for line in fields]
     table = _read_table(path, numbers, "width height x y x y length")
@@ -79,7 +83,22 @@ def read_scenarios(path: str | Path) -> Scenarios:
         two = " and ".join("{} of {} x {}".format(*one) for one in maps[:2])
         raise InputError(f"{path} names several maps ({two}): give each its own file")
     shape, starts, goals = (_read_cells(path, table[:, i : i + 2]) for i in (0, 2, 4))
-    return Scenarios(_beside(path, maps[0][0]), starts, goals, table[:, 6], tuple(shape[0].tolist()))
+    tolerances = _tolerances([line[-1] for line in fields])
+    return Scenarios(
+        _beside(path, maps[0][0]), starts, goals, table[:, 6], tolerances, tuple(shape[0].tolist())
+    )
+
+
+def _tolerances(lengths: list[str]) -> np.ndarray:
+    places = np.array([_decimal_places(length) for length in lengths])
+    # Among lengths with decimals, a whole one has only lost its zeros.
+    places[places <= 0] = min(places[places > 0], default=0)
+    return np.maximum(0.5 * 0.1**places + 1e-9, TOLERANCE)
+
+
+def _decimal_places(number: str) -> float:
+    digits, _, exponent = number.lower().partition("e")
+    return len(digits.partition(".")[2]) - float(exponent or 0)
 
 
 def _read_lines(path: str | Path) -> tuple[str, Iterator[str]]:

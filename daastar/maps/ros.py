@@ -9,29 +9,37 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from daastar.errors import InputError
-from daastar.maps.images import ROS_UNKNOWN, read_rgba
+from daastar.maps.images import read_rgba
 from daastar.text import is_file
 from daastar.yaml_files import read_yaml
+
+UNKNOWN_GREY = 205
 
 
 @dataclass(frozen=True)
 class RosMap:
+    """A ROS map, which converts between its cells and the metres of its frame."""
+
     free: np.ndarray  # (H, W) bool, as in the image: row 0 is the top
     resolution: float  # metres to a cell
     origin: tuple[float, float, float]  # x, y and yaw of the image's lower left corner
     image_path: Path
 
     def to_metres(self, cells: ArrayLike) -> np.ndarray:
-        """(..., 2) (row, col) -> (x, y) of the cells' centres, with y up."""
+        """Convert (..., 2) positions (row, col), which are whole at a cell's centre, to (x, y) with y up."""
         row, col = np.moveaxis(np.asarray(cells, float), -1, 0)
         along = np.stack([col + 0.5, len(self.free) - 0.5 - row], axis=-1)
         return along * self.resolution @ self._axes() + self.origin[:2]
 
+    def from_corner(self, points: ArrayLike) -> np.ndarray:
+        """Convert (..., 2) points (x, y) to cells right of and above the image's lower left corner."""
+        return (np.asarray(points, float) - self.origin[:2]) @ self._axes().T / self.resolution
+
     def to_cell(self, point: ArrayLike) -> tuple[int, int]:
-        """The (row, col) that holds the point (x, y)."""
+        """Find the (row, col) that holds the point (x, y). Raises `InputError` if it is off the map."""
         with np.errstate(all="ignore"):  # inf and NaN are outside, like any far point
-            along = (np.asarray(point, float) - self.origin[:2]) @ self._axes().T / self.resolution
-            col, up = np.floor(along.round(9))  # so that a point typed on a border does not fall either way
+            # Rounded, so that a point typed on a border does not fall either way.
+            col, up = np.floor(self.from_corner(point).round(9))
         height, width = self.free.shape
         if not (0 <= col < width and 0 <= up < height):
             raise InputError(
@@ -46,7 +54,7 @@ class RosMap:
 
 
 def read_ros_map(path: str | Path, allow_unknown: bool = False) -> RosMap:
-    """Unknown cells are blocked unless `allow_unknown`."""
+    """Read a map's YAML file and its image. Unknown cells are blocked unless `allow_unknown`."""
     settings = _read_settings(path)
 
     def number(name: str, value: Any, low: float = -1e12, high: float = 1e12) -> float:
@@ -77,7 +85,7 @@ def read_ros_map(path: str | Path, allow_unknown: bool = False) -> RosMap:
     else:
         level = 255 - level if negate else level
         # Nav2 saves unknown cells in this grey together with a free_thresh that would call them free.
-        occupancy, unknown = (255 - level) / 255, level == ROS_UNKNOWN
+        occupancy, unknown = (255 - level) / 255, level == UNKNOWN_GREY
     unknown |= pixels[..., 3] < 255
     open_cells = occupancy <= occupied_above
     free = open_cells | unknown if allow_unknown else open_cells & (occupancy < free_below) & ~unknown

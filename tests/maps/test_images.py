@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from PIL import Image, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter
 
-from daastar import InputError, load_map
+from daastar import InputError, find_path, geo, load_map
 from daastar.maps.images import read_image_map, read_rgb
 
 FREE = np.kron(np.random.default_rng(0).random((5, 7)) > 0.4, np.ones((6, 6), bool))
@@ -24,7 +24,9 @@ SAVED = {
     "16-bit-of-255.png": painted(255, 0, np.uint16),
     "16-bit.pgm": painted(65535, 0, np.uint16),
     "0-and-1.png": painted(1, 0),
-    "float.tif": painted(1.0, 0.0, np.float32),
+    "16-bit.tif": painted(65535, 0, np.uint16),
+    "yellow-walls.png": painted([255, 255, 255], [255, 255, 0]),
+    "cream-floor.png": painted([255, 250, 205], [0, 0, 128]),
     "lossy.jpg": painted(255, 0),
     "cmyk.jpg": painted(255, 0).convert("CMYK"),
     "anti-aliased.png": painted(255, 0).filter(ImageFilter.SMOOTH),
@@ -88,3 +90,98 @@ def test_a_truncated_image_is_refused(tmp_path, name, share):
 def test_a_map_of_4096_pixels_a_side(tmp_path):
     Image.new("1", (4096, 4096), 1).save(tmp_path / "map.png")
     assert load_map(tmp_path / "map.png").grid.sum() == 4096**2
+
+
+def framed(side=100):
+    pixels = np.full((side, side, 3), 255, np.uint8)
+    pixels[[0, -1]] = pixels[:, [0, -1]] = 0
+    return pixels
+
+
+def is_crossed(path):
+    grid = load_map(path).grid
+    return find_path(grid, (len(grid) // 2, 4), (len(grid) // 2, len(grid) - 5)).found
+
+
+@pytest.mark.parametrize("color", [160, 200, (0, 255, 0), (255, 165, 0), (255, 255, 0)])
+@pytest.mark.parametrize(("name", "width"), [("a.png", 1), ("a.png", 4), ("a.jpg", 4)])
+def test_what_differs_from_the_floor_is_a_wall(tmp_path, color, name, width):
+    pixels = framed()
+    pixels[1:-1, 50 : 50 + width] = color
+    Image.fromarray(pixels).save(tmp_path / name)
+    assert not is_crossed(tmp_path / name)
+
+
+@pytest.mark.parametrize("how", ["BOX", "BILINEAR", "LANCZOS"])
+@pytest.mark.parametrize("ends", [(100, 100), (101, 101), (70, 130), (30, 171), (95, 104)])
+def test_a_thin_wall_survives_scaling(tmp_path, how, ends):
+    image = Image.fromarray(framed(200))
+    ImageDraw.Draw(image).line([(ends[0], 0), (ends[1], 199)], "black")
+    image.resize((100, 100), Image.Resampling[how]).save(tmp_path / "half.png")
+    assert not is_crossed(tmp_path / "half.png")
+
+
+@pytest.mark.parametrize("paper", [(238, 232, 215), (215, 215, 215)])
+def test_a_door_on_noisy_paper_is_open(tmp_path, paper):
+    floor = framed()[..., 0] > 0
+    floor[:48, 50:53] = floor[51:, 50:53] = False
+    noise = np.random.default_rng(0).normal(0, 4, (100, 100, 1))
+    Image.fromarray((np.where(floor[..., None], paper, 25) + noise).astype(np.uint8)).save(tmp_path / "a.jpg")
+    grid = load_map(tmp_path / "a.jpg").grid
+    assert is_crossed(tmp_path / "a.jpg") and grid[floor].mean() > 0.995 and not grid[~floor].any()
+
+
+@pytest.mark.parametrize(("name", "unknown"), [("a.pgm", 204), ("a.png", 205), ("a.jpg", 205)])
+def test_unknown_is_blocked_however_the_ros_image_was_saved(tmp_path, shared, name, unknown):
+    levels = np.array(Image.open(shared / "data/ros/map.pgm"))
+    Image.fromarray(np.where(levels == 205, unknown, levels).astype(np.uint8)).save(tmp_path / name)
+    grid = load_map(tmp_path / name).grid
+    assert grid[levels != 254].mean() < 2e-4  # JPEG leaves a few specks beside the walls.
+    assert not grid[levels == 0].any() and grid[levels == 254].mean() > 0.99
+
+
+@pytest.mark.parametrize(("name", "free"), [("map", 7939), ("warehouse", 1422292), ("Monza_map", 3968721)])
+def test_the_published_ros_maps_read_alike_without_their_yaml(shared, name, free):
+    source = load_map(shared / f"data/ros/{name}.yaml")
+    bare = load_map(source.image_path).grid
+    assert source.grid.sum() == free and (bare != source.grid).mean() < 1e-3
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_the_mpd_maps_read_back(tmp_path, shared, name):
+    for file in sorted(shared.glob("data/mpd/*.npz")):
+        for free in np.load(file)["arr_8"][:20] > 0:
+            Image.fromarray(free).convert("L").save(tmp_path / name)
+            assert (load_map(tmp_path / name).grid == free).all()
+
+
+PLACE = geo.GeoGrid("EPSG:25830", 500_000, 4_790_000, 2.5, 2.5, *FREE.shape)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int8", "int16", "int32", "uint16"])
+def test_heights_or_costs_are_no_picture(tmp_path, dtype):
+    geo.write_geotiff(tmp_path / "a.tif", (9 * FREE).astype(dtype), PLACE)
+    for read in (load_map, read_image_map, read_rgb):
+        with pytest.raises(InputError, match=r"a\.tif holds heights or costs"):
+            read(tmp_path / "a.tif")
+
+
+def test_a_float_tiff_or_an_esri_grid_is_no_picture_but_a_georeferenced_mask_is(tmp_path):
+    painted(1.0, 0.0, np.float32).save(tmp_path / "a.tif")
+    (tmp_path / "a.asc").write_text("ncols 2\nnrows 1\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2\n")
+    for name in ("a.tif", "a.asc"):
+        with pytest.raises(InputError, match="--costs"):
+            load_map(tmp_path / name)
+    assert load_map(tmp_path / "a.asc", costs=True).grid.tolist() == [[1, 2]]
+    geo.write_geotiff(tmp_path / "mask.tif", FREE.astype(np.uint8), PLACE)
+    assert (load_map(tmp_path / "mask.tif").grid == FREE).all()
+
+
+def test_a_raster_of_costs(tmp_path):
+    cost = np.where(FREE, np.random.default_rng(0).uniform(1, 9, FREE.shape), np.nan).astype(np.float32)
+    geo.write_geotiff(tmp_path / "a.tif", cost, PLACE)
+    assert (load_map(tmp_path / "a.tif", costs=True).grid == np.where(FREE, cost, np.inf)).all()
+    cost[3, 4] = 0
+    geo.write_geotiff(tmp_path / "a.tif", cost, PLACE)
+    with pytest.raises(InputError, match=r"a\.tif: the cost of cell \(3, 4\) is 0"):
+        load_map(tmp_path / "a.tif", costs=True)
