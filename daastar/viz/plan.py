@@ -1,5 +1,6 @@
 """A picture of one plan, and an animation of its search. Pillow loads far quicker than matplotlib."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEB
 ANIMATION_FORMATS = {".gif": "GIF", ".webp": "WEBP"}
 
 WALL, CLOSED, PATH, START, GOAL = (40, 44, 52), (86, 180, 233), (213, 94, 0), (0, 158, 115), (204, 60, 160)
+KEEP_OUT = (230, 30, 30)
 LEAST_SIDE, LARGEST_FRAME = 640, 1024  # pixels
 FRAMES, FRAME_MS, LAST_FRAME_MS = 40, 60, 2000
 
@@ -30,20 +32,23 @@ class Scene:
     closed: np.ndarray | None = None  # in order
     photo: np.ndarray | None = None  # (H, W, 3) uint8, to show in place of the grid
     stride: int = 1  # the photo's pixels to a cell
+    via: Sequence[tuple[int, ...]] = ()
+    zones: np.ndarray | None = None  # of the grid's shape: True where the robot must keep out
 
     @cached_property
     def background(self) -> np.ndarray:
-        return shade(self.grid) if self.photo is None else self.photo
+        pixels = shade(self.grid) if self.photo is None else self.photo
+        if self.zones is None:
+            return pixels
+        return self._tinted(pixels, self.zones.any(axis=0) if self.zones.ndim == 3 else self.zones, KEEP_OUT)
 
     def draw(self, share: float = 1) -> Image.Image:
-        """With `share` of the closed cells, and with the path once that is all of them."""
+        """Draw `share` of the closed cells, and the path once that is all of them."""
         pixels = self.background
         if self.closed is not None:
             marked = np.zeros([-(-side // self.stride) for side in pixels.shape[:2]], bool)
             marked[tuple(self.closed[: round(share * len(self.closed)), -2:].T)] = True
-            marked = marked.repeat(self.stride, 0).repeat(self.stride, 1)[: len(pixels), : pixels.shape[1]]
-            pixels = pixels.copy()
-            pixels[marked] = pixels[marked] // 2 + np.array(CLOSED, np.uint8) // 2
+            pixels = self._tinted(pixels, marked, CLOSED)
         zoom = -(-LEAST_SIDE // max(pixels.shape[:2]))
         image = Image.fromarray(pixels).resize(
             (zoom * pixels.shape[1], zoom * len(pixels)), Image.Resampling.NEAREST
@@ -55,13 +60,19 @@ class Scene:
 
         if share == 1:
             pen.line([place(point) for point in self.waypoints], PATH, width, joint="curve")
-        for point, color in ((self.start, START), (self.goal, GOAL)):
+        for point, color in (*((point, PATH) for point in self.via), (self.start, START), (self.goal, GOAL)):
             pen.circle(place(point), 2.5 * width, color, "white")
         return image
 
+    def _tinted(self, pixels: np.ndarray, cells: np.ndarray, color: tuple[int, int, int]) -> np.ndarray:
+        marked = cells.repeat(self.stride, 0).repeat(self.stride, 1)[: len(pixels), : pixels.shape[1]]
+        pixels = pixels.copy()
+        pixels[marked] = pixels[marked] // 2 + np.array(color, np.uint8) // 2
+        return pixels
+
 
 def shade(grid: np.ndarray) -> np.ndarray:
-    """A grid as a background: dear cells are darker, and in 3D so are tall obstacles."""
+    """Draw a grid as an RGB background: dear cells are darker, and in 3D so are tall obstacles."""
     free, cost, cheapest, *_ = read_grid(grid)
     if free.ndim == 3:
         tops = np.where(free.all(axis=0), -len(free) / 2, len(free) - free[::-1].argmin(axis=0))
@@ -75,6 +86,7 @@ def shade(grid: np.ndarray) -> np.ndarray:
 
 
 def choose_format(path: Path, formats: dict[str, str]) -> str:
+    """Give Pillow's name of the format that the suffix asks for, provided that it is one of `formats`."""
     if path.suffix.lower() not in formats:
         raise InputError(f"cannot draw into {path}: its name must end in {' or '.join(formats)}")
     return formats[path.suffix.lower()]

@@ -7,9 +7,12 @@ import pytest
 from PIL import Image
 
 import daastar
+from daastar import geo
 from daastar.cli import main
+from daastar.search.plan import turning
 from daastar.viz.plan import CLOSED, PATH
 from tests.search.dijkstra import walk
+from tests.search.test_waypoints import clearances
 
 ROOM = np.ones((12, 20), bool)
 ROOM[:8, 10] = False
@@ -40,7 +43,7 @@ def test_every_format_gives_the_shortest_path(plan, name):
     record = json.loads(Path("out/plan.json").read_text())
     assert (record["found"], record["cost"]) == (True, pytest.approx(COST))
     assert (record["cells"][0], record["cells"][-1], len(record["cells"])) == ([0, 0], [0, 19], 20)
-    assert np.loadtxt("plan.csv", delimiter=",", skiprows=1)[:, -2:].tolist() == record["waypoints"]
+    assert np.loadtxt("plan.csv", delimiter=",", skiprows=1)[:, -3:-1].tolist() == record["waypoints"]
 
 
 def test_no_path_is_a_result_with_status_1(plan):
@@ -59,7 +62,8 @@ def test_ros_maps_take_and_give_metres(plan):
     assert (record["waypoints_m"][0], record["waypoints_m"][-1]) == ([-0.95, 0.15], [0.95, 0.15])
     assert record["length_m"] == pytest.approx(COST / 10)
     assert json.loads(plan(line + " --allow-unknown")[1])["length_m"] == pytest.approx(1.9)
-    assert min(y for _, y in json.loads(plan(line + " --radius 0.2")[1])["waypoints_m"]) == -0.85
+    wide = plan("room.yaml --metres --start -0.8 0 --goal 0.8 0 --radius 0.15 --json -")[1]
+    assert min(y for _, y in json.loads(wide)["waypoints_m"]) == -0.75
 
 
 def test_the_published_ros_map(plan, shared):
@@ -122,7 +126,10 @@ def test_picture_and_animation(plan, problem):
         ("room.yaml --start -1 0 --goal 0 0", "add --metres"),
         ("room.yaml --metres --start 5 5 --goal 0 0", "outside the map"),
         ("room.yaml --metres --start inf nan --goal 0 0", "outside the map"),
-        ("room.yaml --metres --start 0.05 0 --goal -0.5 0", "(1, 10) is blocked: the point (0.05, 0.0) m"),
+        (
+            "room.yaml --metres --start 0.05 0 --goal -0.5 0",
+            "start (0.05, 0.0) m is blocked: its cell is occupied",
+        ),
         (f"room.png {ACROSS} --metres", "needs a ROS map"),
         (f"room.png {ACROSS} --bound 0", "bound must be"),
         (f"room.png {ACROSS} --plot room.png", "an input"),
@@ -130,6 +137,20 @@ def test_picture_and_animation(plan, problem):
         (f"room.png {ACROSS} --json a --csv a", "another output"),
         (f"room.png {ACROSS} --json a.json --plot a.xyz", "must end in .png"),
         (f"room.npy {ACROSS} --threshold 9", "for an image"),
+        (f"room.yaml {ACROSS} --radius 0.3", "--radius 0.3 needs a unit"),
+        (f"room.yaml {ACROSS} --margin 2", "add --metres or --cells"),
+        (
+            "room.yaml --metres --start -0.9 0 --goal 0.5 0 --radius 0.2",
+            "the map's edge for a radius of 0.2 m",
+        ),
+        (f"room.png {ACROSS} --start-heading 90", "radians"),
+        (f"room.png {ACROSS} --via 0 10", "via point 1 (0, 10) is blocked"),
+        (f"room.png {ACROSS} --turn-cost -1", "--turn-cost must be"),
+        (f"room.png {ACROSS} --geojson a.geojson", "place on the Earth"),
+        (f"room.png {ACROSS} --pixels", "--pixels does not apply"),
+        (f"room.png room.npy {ACROSS}", "one MAP"),
+        (f"room.png {ACROSS} --keep-out room.yaml", "must be a ROS map"),
+        (f"room.npy {ACROSS} --keep-out room.png --plot room.png", "an input"),
         ("room.scen --index 2", "scenarios 0 to 1"),
         ("room.scen --plot a.png", "--index"),
         ("sealed.npy --scenarios room.scen", "is not for sealed.npy"),
@@ -145,7 +166,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(plan, line, message):
 
 def test_a_checkpoint_plans_on_maps_within_its_bound(plan):
     daastar.Planner().save("maps.safetensors")
-    for options in ("", "--radius 1 --prune --plot a.png --animation a.gif"):
+    for options in ("", "--radius 0.5 --prune --plot a.png --animation a.gif"):
         status, out, _ = plan(f"room.png {ACROSS} --checkpoint maps.safetensors --json - {options}")
         assert status == 0
         assert walk(ROOM, np.array(json.loads(out)["cells"]), (0, 0), (0, 19)) >= COST - 1e-9
@@ -170,6 +191,90 @@ def test_a_checkpoint_gets_the_kind_of_image_that_it_was_trained_on(plan):
     )
     out = plan(f"photo.png {ACROSS} --checkpoint photos.safetensors --json - --animation a.gif")[1]
     walk(np.ones((12, 20)), np.array(json.loads(out)["cells"]), (0, 0), (0, 19), neighbors=4)
-    refusal = plan(f"photo.png {ACROSS} --checkpoint maps.safetensors")[2]
-    assert "trained on binary maps" in refusal and "--threshold" in refusal
-    assert "trained on RGB images" in plan(f"room.png {ACROSS} --checkpoint photos.safetensors")[2]
+    assert plan(f"room.png {ACROSS} --checkpoint photos.safetensors")[0] == 0
+    assert "trained on RGB images" in plan(f"room.map {ACROSS} --checkpoint photos.safetensors")[2]
+    assert "trained on RGB images" in plan(f"room.npy {ACROSS} --checkpoint photos.safetensors")[2]
+    Image.fromarray(
+        np.where(ROOM[..., None], np.array(Image.open("photo.png")) // 32 + 240, 0).astype(np.uint8)
+    ).save("lino.png")
+    out = plan(f"lino.png {ACROSS} --checkpoint maps.safetensors --json -")[1]
+    walk(ROOM, np.array(json.loads(out)["cells"]), (0, 0), (0, 19))
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_checkpoint_combines_with_a_robots_limits(plan, channels):
+    daastar.Planner(channels=channels).save("planner.safetensors")
+    zones = np.ones_like(ROOM)
+    zones[:8, 9:12] = False
+    Image.fromarray(zones).save("zones.png")
+    line = "room.png --start 2 2 --goal 2 17 --checkpoint planner.safetensors --keep-out zones.png --radius 1"
+    line += " --via 9 3 --margin 2 --smooth --plot a.png --json -"
+    turns = []
+    for turn_cost in (0, 50):
+        record = json.loads(plan(f"{line} --turn-cost {turn_cost}")[1])
+        assert [9, 3] in record["waypoints"] and clearances(
+            np.array(record["waypoints"]), zones
+        ).min() >= 1 - 1e-6
+        turns.append(turning(np.array(record["cells"])))
+    assert turns[1] <= turns[0]
+    assert "need an exact one" in plan(f"{line} --quality 1")[2]
+
+
+def test_a_robots_route_in_a_turned_frame(plan):
+    Path("turned.yaml").write_text(f"image: room.pgm\nresolution: 0.1\norigin: [0, 0, {math.pi / 2}]\n")
+    line = (
+        "turned.yaml --metres --start -0.95 0.25 --goal -0.95 0.75 --turn-cost 0.2 --start-heading 1.5707963"
+    )
+    status, out, _ = plan(f"{line} --goal-heading 3.14 --json r.json --csv r.csv")
+    record, turn = json.loads(Path("r.json").read_text()), 3.14 - math.pi / 2
+    assert (status, record["waypoints"]) == (0, [[2, 2], [2, 7]])
+    assert (record["yaw"], record["cost"]) == (
+        pytest.approx([math.pi / 2, 3.14]),
+        pytest.approx(5 + 2 * turn),
+    )
+    assert Path("r.csv").read_text().splitlines()[::2] == ["x,y,row,col,yaw", "-0.95,0.75,2,7,3.14"]
+    assert out.startswith(f"length 0.500 m, cost {0.5 + 0.2 * turn:.6g}, turning 0.00 rad")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--cells --radius 2.2", "too narrow for the radius; unknown cells count as walls"),
+        ("--via 3 5 --keep-out door.png", "from via point 1 to the goal is closed by a keep-out zone"),
+    ],
+)
+def test_no_path_comes_with_its_cause(plan, options, cause):
+    door = np.ones_like(ROOM)
+    door[8:, 10] = False
+    Image.fromarray(door).save("door.png")
+    status, out, err = plan(f"room.yaml --start 4 4 --goal 4 15 {options} --json -")
+    assert status == 1 and cause in err and cause in json.loads(out)["cause"]
+
+
+def test_a_scenario_matches_to_its_digits_and_a_bad_one_stops_no_other(plan):
+    rows = ["0 0 3 2 3.83", "10 0 3 2 7.83", "0 0 3 2 3.82", "0 0 3 2 4", "0 0 3 0 3"]
+    Path("odd.scen").write_text("version 1\n" + "".join(f"0 room.map 20 12 {row}\n" for row in rows))
+    status, out, err = plan("odd.scen --json all.json")
+    assert (status, out) == (
+        1,
+        "4 of 5 scenarios solved, 2 at the published length, 1 with a bad start or goal\n",
+    )
+    assert "scenario 1: start (0, 10) is blocked" in err
+    assert [one["found"] for one in json.loads(Path("all.json").read_text())["plans"]] == [1, 0, 1, 1, 1]
+
+
+def test_a_raster_of_costs_in_longitude_and_latitude(plan):
+    place = geo.GeoGrid("EPSG:25830", 500_000, 4_790_000, 2, 2, *ROOM.shape)
+    geo.write_geotiff("costs.tif", np.where(ROOM, 3, np.nan).astype(np.float32), place)
+    status, _, err = plan(f"costs.tif {ACROSS}")
+    assert status == 2 and "heights or costs" in err and "--costs" in err and "--max-height" in err
+    assert json.loads(plan(f"costs.tif --costs {ACROSS} --json -")[1])["cost"] == pytest.approx(3 * COST)
+
+    start, goal = ("{} {}".format(*end) for end in place.to_points([(0, 0), (0, 19)], geo.LONLAT))
+    line = f"costs.tif --costs --lonlat --start {start} --goal {goal} --geojson r.geojson --gpx r.gpx"
+    assert plan(line)[1].startswith(f"length {2 * COST:.3f} m")
+    points = json.loads(Path("r.geojson").read_text())["features"][0]["geometry"]["coordinates"]
+    np.testing.assert_allclose(place.to_cells(points, geo.LONLAT)[[0, -1]], [(0, 0), (0, 19)], atol=0.01)
+    ring = place.to_points([(7, 9), (7, 11), (13, 11), (13, 9), (7, 9)], geo.LONLAT).tolist()
+    Path("door.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
+    assert plan(f"{line} --keep-out door.geojson")[0] == 1

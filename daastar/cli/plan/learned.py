@@ -1,0 +1,76 @@
+"""`daastar plan` with a learned planner. The planner decides how the map is read."""
+
+from argparse import Namespace
+
+import numpy as np
+
+from daastar.cli.plan.query import Query, Route
+from daastar.errors import InputError
+from daastar.maps.files import MapFile, read_array
+from daastar.maps.images import read_grey, read_rgb
+from daastar.planner.base import LearnedPlanner
+from daastar.planner.routes import route_costs
+from daastar.search.plan import Plan
+
+NO_PICTURES = ".yaml", ".yml", ".map", ".3dmap"
+
+
+def read_planner_input(args: Namespace, planner: LearnedPlanner) -> MapFile:
+    """Read MAP for a planner that was not trained on masks: as a picture, or as the array that it is."""
+    if args.threshold is not None or args.costs or args.allow_unknown:
+        raise InputError(f"--threshold, --costs and --allow-unknown do not apply: {planner.expectation()}")
+    if args.map.suffix.lower() in NO_PICTURES:
+        raise InputError(f"{args.map} is a map of obstacles, but {planner.expectation()}")
+    if args.map.suffix.lower() == ".npy":
+        return MapFile(read_array(args.map), bands=True)
+    return MapFile((read_grey if planner.channels == 1 else read_rgb)(args.map), args.map, bands=True)
+
+
+def plan_learned(query: Query, planner: LearnedPlanner) -> Route:
+    """Plan by the planner's own search or, where that cannot keep the limits, exactly on its costs."""
+    args, image, (start, *via, goal) = query.args, query.source.grid, query.stops
+    needs_exact = via or args.turn_cost or args.margin
+    if planner.binary:
+        grid, zones, photo = image, query.zones, None
+        prepared = query.prepare(grid, neighbors=planner.neighbors, margin=0)
+        prepared.limits.check_stops(start, goal, via)
+        image = np.where(prepared.free, grid, np.zeros_like(grid))
+        costs = route_costs(planner, image, query.stops) if needs_exact else None
+    else:
+        needs_exact = needs_exact or args.radius or args.keep_out
+        costs = route_costs(planner, image, query.stops)
+        grid, zones, photo = costs.grid, _in_cells(query.zones, planner.stride), _photo(image)
+
+    if needs_exact:
+        if args.quality is not None or args.bound is not None:
+            raise InputError(
+                "--quality and --bound set the planner's own search, but these limits need an exact one"
+            )
+        prepared = query.prepare(grid, neighbors=planner.neighbors, keep_out=zones, move_costs=costs)
+        plan = prepared.find_path(start, goal, **query.search_options() | {"trace": True})
+    else:
+        prepared = prepared if planner.binary else query.prepare(grid, neighbors=planner.neighbors)
+        plan = _own_search(query, planner, image)
+    return Route(plan, prepared, grid, zones, photo, 1 if photo is None else planner.stride)
+
+
+def _own_search(query: Query, planner: LearnedPlanner, image: np.ndarray) -> Plan:
+    args, (start, goal) = query.args, query.stops
+    quality = {} if args.quality is None else {"quality": args.quality}
+    plan = planner.plan(image, start, goal, args.corner_cutting, args.bound, True, **quality)
+    plan.start_heading, plan.goal_heading = map(query.units.heading, ("start_heading", "goal_heading"))
+    return plan
+
+
+def _in_cells(pixels: np.ndarray | None, stride: int) -> np.ndarray | None:
+    """Mark each cell that holds a marked pixel."""
+    if pixels is None:
+        return None
+    return pixels.reshape(len(pixels) // stride, stride, -1, stride).any(axis=(1, 3))
+
+
+def _photo(image: np.ndarray) -> np.ndarray | None:
+    """The planner's input as RGB to draw on, if it is a picture."""
+    if image.dtype != np.uint8 or image.shape[2:] not in ((), (1,), (3,)):
+        return None
+    return np.broadcast_to(np.atleast_3d(image), (*image.shape[:2], 3)).copy()
