@@ -40,7 +40,7 @@ def measured(simulation, route, milliseconds):
     report = simulation.report(route)
     if not len(route):
         return report
-    smoothing = timed(pulled_taut, simulation.site(0).space, route)[1]
+    smoothing = timed(pulled_taut, simulation.scenario(0).space, route)[1]
     return report | {"milliseconds": milliseconds, "smoothed_milliseconds": milliseconds + smoothing}
 
 
@@ -71,7 +71,7 @@ def routes(folder):
         env = Config.load("firefighting_idqn", {"env.world": case}).flying_env(shield=False)
         env.reset(seed=0)
         simulation = env.unwrapped.simulation
-        problem, step = simulation.problem(0), simulation.settings.step
+        problem, step = simulation.problem(0), simulation.settings.limits.step
         rrt(*problem, step, np.random.default_rng(0))  # These two load the kernels.
         yardstick(*problem[:2], (problem[1][0] + step, *problem[1][1:]))
         rows = {

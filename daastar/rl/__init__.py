@@ -1,12 +1,11 @@
-"""Flying agents. Importing this registers the Gymnasium environments, and loads no torch."""
+"""Reinforcement learning with a planner in the loop. Importing this registers the environments."""
 
 import gymnasium
 
 from daastar.rl.envs import SIMULATIONS
-from daastar.rl.guidance.guide import Guide, Steering
-from daastar.rl.guidance.wrappers import Advice, Shaping, Shield, Teacher, demonstrate
+from daastar.rl.guidance import Advice, Guide, Shaping, Shield, Steering, Teacher, Transition, demonstrate
 
-__all__ = ["Advice", "Guide", "Shaping", "Shield", "Steering", "Teacher", "demonstrate"]
+__all__ = ["Advice", "Guide", "Shaping", "Shield", "Steering", "Teacher", "Transition", "demonstrate"]
 
 for _name in SIMULATIONS:
     gymnasium.register(

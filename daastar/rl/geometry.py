@@ -18,7 +18,7 @@ def cell_at(position: Point) -> Cell:
 
 
 @kernel
-def effort(offset: Point, level: float, vertical: float) -> float:
+def move_cost(offset: Point, level: float, vertical: float) -> float:
     """The cost of a move, at `level` for a cell of level distance and `vertical` for a layer."""
     return level * math.sqrt(offset[1] ** 2 + offset[2] ** 2) + vertical * abs(offset[0])
 
@@ -30,3 +30,6 @@ def first_hit(free: np.ndarray, start: Point, offset: Point, margin: float) -> t
 
 def is_clear(free: np.ndarray, points: np.ndarray) -> bool:
     return route_is_clear(free, points, POINT)
+
+
+effort = move_cost

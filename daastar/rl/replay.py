@@ -6,7 +6,7 @@ from daastar.search.compiled import kernel
 
 Arrays = dict[str, np.ndarray]
 
-LEAST_PRIORITY = 1e-3  # so that every transition can be drawn again
+MIN_PRIORITY = 1e-3  # so that every transition can be drawn again
 
 
 class Replay:
@@ -30,6 +30,7 @@ class Replay:
         return min(self.added, self.capacity)
 
     def add(self, transitions: Arrays) -> None:
+        """Store transitions, given as arrays with a row for each. They get the greatest priority so far."""
         slots = np.arange(self.added, self.added + len(next(iter(transitions.values())))) % self.capacity
         self.added += len(slots)
         for name, values in transitions.items():
@@ -44,7 +45,7 @@ class Replay:
             _set_leaves(self._tree, slots, np.full(len(slots), self._tree[0]))
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """The slots of a batch."""
+        """Draw the slots of a batch. Index the replay with them to get its fields."""
         shares = rng.random(count)
         slots = _find_leaves(self._tree, shares) if self.exponent else (shares * len(self)).astype(np.int64)
         if self.combined:
@@ -55,12 +56,13 @@ class Replay:
         return {name: values.take(slots, axis=0) for name, values in self.fields.items()}
 
     def importance(self, slots: np.ndarray, correction: float) -> np.ndarray:
-        """(N P)^-correction, scaled so that the batch's greatest is 1."""
+        """The importance-sampling weights (N P)^-correction, scaled so that the batch's greatest is 1."""
         priorities = self._tree[len(self._tree) // 2 + slots]
         return ((priorities.min() / priorities) ** correction).astype(np.float32)
 
     def prioritise(self, slots: np.ndarray, errors: np.ndarray) -> None:
-        _set_leaves(self._tree, slots, (np.abs(errors, dtype=float) + LEAST_PRIORITY) ** self.exponent)
+        """Set the slots' priorities from their temporal-difference errors."""
+        _set_leaves(self._tree, slots, (np.abs(errors, dtype=float) + MIN_PRIORITY) ** self.exponent)
 
     def state(self) -> Arrays:
         own = {"_added": np.array([self.added]), "_tree": self._tree}
@@ -75,6 +77,7 @@ class Replay:
 
 @kernel
 def _set_leaves(tree: np.ndarray, slots: np.ndarray, priorities: np.ndarray) -> None:
+    """Write priorities into the sum tree (Schaul et al. 2016, appendix B.2.1)."""
     for i in range(len(slots)):
         node = len(tree) // 2 + slots[i]
         tree[node], tree[0] = priorities[i], max(tree[0], priorities[i])
@@ -85,6 +88,7 @@ def _set_leaves(tree: np.ndarray, slots: np.ndarray, priorities: np.ndarray) -> 
 
 @kernel
 def _find_leaves(tree: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Descend the sum tree to the slot at each share, in [0, 1), of the total priority."""
     slots = np.empty(len(shares), np.int64)
     for i in range(len(shares)):
         node, mass = 1, shares[i] * tree[1]

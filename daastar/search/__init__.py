@@ -1,1 +1,17 @@
-"""Grid search. Only `layer` imports torch."""
+"""Search on grids: exact, classical and differentiable. Only the differentiable layers load torch."""
+
+from daastar.exports import lazy_exports
+
+__all__, __getattr__ = lazy_exports(
+    __name__,
+    {
+        "angular": "Weights angular_search",
+        "baselines": "focal_search search_baseline",
+        "exact": "PreparedMap find_path find_paths",
+        "fields": "cost_to_go_batch",
+        "layer": "AngularAStar SearchOutput angular_astar",
+        "paths": "Searched",
+        "plan": "Plan",
+        "regions": "largest_region",
+    },
+)

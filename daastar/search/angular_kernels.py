@@ -28,7 +28,7 @@ OPENS_START, CLOSES = 5, 6
 # Values of `g_cost` that no offer can beat.
 CLOSED, WALL = -1.0, -2.0
 # The backward pass restarts its running sums when Z leaves this range, before they cancel or overflow.
-LEAST_Z, GREATEST_Z = 1e-4, 1e4
+MIN_Z, MAX_Z = 1e-4, 1e4
 CELLS_CLEARED_AT_ONCE = 1024
 FIRST_LEAVES = 64
 
@@ -295,7 +295,7 @@ def backward(
         for event in range(event_count[problem]):
             cell, kind = np.uint32(log[event] >> 3), log[event] & 7
             if kind == CLOSES:
-                if not LEAST_Z < z < GREATEST_Z:
+                if not MIN_Z < z < MAX_Z:
                     shift, z, s = np.inf, 0.0, 0.0
                     for slot in range(open_count):
                         shift = min(shift, opened[slot].priority)

@@ -17,8 +17,8 @@ from daastar.search.integers import widen
 from daastar.search.lattice import grid_distance
 from daastar.search.pairing_heap import ENTRY, NONE, pop, push
 
-LONGEST_SWEEP = 48
-MOST_JUMPS = 4 * (2 * LONGEST_SWEEP + 1) + 4  # from one cell
+MAX_SWEEP = 48
+MAX_JUMPS = 4 * (2 * MAX_SWEEP + 1) + 4  # from one cell
 
 # (drow, dcol) is the move into the cell. A jump is stale once a cheaper one has reached its cell.
 JUMP = np.dtype(
@@ -98,7 +98,7 @@ def _jump(
     distance = abs(goal_row - row) + abs(goal_col - col)
     reach, patience = distance + 2, distance // 8
     sweeps = drow != 0 and (dcol != 0 or not diagonal)
-    for swept in range(1, LONGEST_SWEEP + 1):
+    for swept in range(1, MAX_SWEEP + 1):
         if sweeps:
             if not _can_move(rows, row, col, drow, dcol, corner_cutting):
                 break
@@ -106,7 +106,7 @@ def _jump(
             row, col = row + drow, col + dcol
             if (
                 patience < 0
-                or swept == LONGEST_SWEEP
+                or swept == MAX_SWEEP
                 or (row == goal_row and col == goal_col)
                 or (corner_cutting and not (is_free(rows, row - drow, col) & is_free(rows, row, col - dcol)))
             ):
@@ -178,7 +178,7 @@ def jump_point_search(
     while room < 4 * (abs(goal_row - start_row) + abs(goal_col - start_col)):
         room *= 2
     while True:  # Start over with more room if it runs out: to let arrays grow would slow every step.
-        jumps, entries = np.empty(room + MOST_JUMPS, JUMP), np.empty(room + MOST_JUMPS, ENTRY)
+        jumps, entries = np.empty(room + MAX_JUMPS, JUMP), np.empty(room + MAX_JUMPS, ENTRY)
         best = np.full(2 * room, NONE, np.int32)
         used, closed = _add_jump(jumps, 0, start_row, start_col, 0, 0), 0
         jumps[0].g_cost = 0.0

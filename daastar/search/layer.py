@@ -30,9 +30,17 @@ METHODS = {
 
 
 class SearchOutput(NamedTuple):
-    history: Tensor  # (B, H, W): 1 on the closed cells; differentiable
-    path: Tensor  # (B, H, W): 1 on the path; all 0 where unsolved
-    solved: Tensor  # (B,) bool
+    """What the differentiable search returns for a batch.
+
+    Attributes:
+        history: (B, H, W), 1 on the closed cells, both ends included. Gradients flow through it.
+        path: (B, H, W), 1 on the path, and all 0 where there is none. It has no gradient.
+        solved: (B,) bool: whether the goal was reached.
+    """
+
+    history: Tensor
+    path: Tensor
+    solved: Tensor
 
 
 def angular_astar(
@@ -48,7 +56,12 @@ def angular_astar(
     max_steps: int | None = None,
     candidates: int = 1,
 ) -> SearchOutput:
-    """Search a batch of maps. The history is differentiable in `cost`, `lam`, `kappa` and `alpha`.
+    """Run the DAA* search (Xu 2025) on a batch of cost maps, so that a network can learn through it.
+
+    Each step closes the open cell of least f = lam * (cost + heuristic) + (1 - lam) * g. A move adds to g the
+    cost of the cell that it leaves, and kappa * (alpha * turn + (1 - alpha) * (pi - turn)), with the turn in
+    radians. The backward pass treats each choice as a softmax of -f / sqrt(W), as Neural A* does (Yonetani et
+    al. 2021). The defaults give Neural A*'s search. docs/training/search.md has the details.
 
     Args:
         cost: (B, H, W), at least 0; inf is a wall. It may be on any device, and the result follows it.
@@ -62,6 +75,19 @@ def angular_astar(
         corner_cutting: Whether a diagonal move may pass a blocked cell beside it.
         max_steps: The most cells to close before giving up.
         candidates: Above 1, each step draws among that many best cells, from torch's random state.
+
+    Returns:
+        `history`, `path` and `solved`. The history is differentiable in `cost`, `lam`, `kappa` and `alpha`.
+
+    Raises:
+        InputError: If a shape or a setting is wrong, a cost is NaN or negative, or an end is not a free cell.
+
+    Example:
+        >>> cost = torch.ones(1, 3, 3, requires_grad=True)
+        >>> out = angular_astar(cost, torch.tensor([[0, 0]]), torch.tensor([[2, 2]]))
+        >>> out.path[0].nonzero().tolist()
+        [[0, 0], [1, 1], [2, 2]]
+        >>> (out.history - torch.eye(3)).abs().mean().backward()  # the papers' loss
     """
     cost = _as_tensor(cost)
     # The kernels run on the CPU, in float32 at least. Autograd carries the gradient back across the copies.
@@ -84,7 +110,9 @@ def angular_astar(
 
 
 class AngularAStar(nn.Module):
-    """`angular_astar` with weights of its own. A learned weight is a sigmoid that starts at 0.5.
+    """The DAA* search (Xu 2025) as a module that learns `lam`, `kappa` and `alpha`; see `angular_astar`.
+
+    A learned weight is the sigmoid of a parameter, and starts at 0.5.
 
     Args:
         method: "daa-mix" learns all three weights; "daa-min" and "daa-max" fix alpha at 1 and 0;
@@ -92,6 +120,12 @@ class AngularAStar(nn.Module):
         lam: A number fixes this weight, whatever the method.
         kappa: The same.
         alpha: The same.
+        neighbors: 4 or 8.
+        corner_cutting: Whether a diagonal move may pass a blocked cell beside it.
+        max_steps: The most cells to close before giving up.
+
+    Raises:
+        InputError: If the method is unknown, or a setting is out of its range.
     """
 
     def __init__(
@@ -133,12 +167,17 @@ class AngularAStar(nn.Module):
     def set_weights(self, weights: Mapping[str, float]) -> None:
         """Give learned weights these values, each in [0, 1]."""
         for name, value in weights.items():
-            self.logits[name].copy_(torch.tensor(value, dtype=torch.float64).logit(eps=1e-9))
+            self.logits[name].copy_(
+                torch.tensor(value, dtype=torch.float64).logit(eps=1e-9).to(self.logits[name].dtype)
+            )
 
     def forward(
         self, cost: Tensor, start: Tensor, goal: Tensor, passable: Tensor | None = None, **settings: Any
     ) -> SearchOutput:
-        """`settings` replace this layer's `neighbors`, `corner_cutting` or `max_steps` for one call."""
+        """Search a batch with the present weights. The arguments and the result are those of `angular_astar`.
+
+        `settings` replace this layer's `neighbors`, `corner_cutting` or `max_steps` for one call.
+        """
         own: dict[str, Any] = {
             "neighbors": self.neighbors,
             "corner_cutting": self.corner_cutting,
@@ -158,6 +197,9 @@ def _as_tensor(values: Any) -> Tensor:
 def _as_weights(*weights: float | Tensor) -> Tensor:
     if not any(isinstance(weight, Tensor) for weight in weights):
         return torch.tensor(weights, dtype=torch.float64, device="cpu")
+    on_host = (
+        weight.cpu() if isinstance(weight, Tensor) else weight for weight in weights
+    )  # MPS has no float64.
     return torch.stack(
-        [torch.as_tensor(weight, dtype=torch.float64, device="cpu").reshape(()) for weight in weights]
+        [torch.as_tensor(weight, dtype=torch.float64, device="cpu").reshape(()) for weight in on_host]
     )

@@ -16,7 +16,15 @@ Log = Mapping[str, np.ndarray]
 def draw_curves(
     runs: Mapping[str, Sequence[Log]], measures: Sequence[str], path: Path, by: str = "episodes"
 ) -> None:
-    """A panel for each measure, against episodes or a column. The runs under one name share a colour."""
+    """Draw learning curves, and save the picture.
+
+    Args:
+        runs: For each name, the logs of its runs, as columns with a row for each episode. They share a
+            colour.
+        measures: The columns to draw, each in its own panel.
+        path: The picture's file.
+        by: The column along the x axis, or "episodes".
+    """
     figure = Figure(figsize=(4 * len(measures) + 2 * (len(runs) > 1), 3.4), layout="constrained")
     for axes, measure in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
         axes.set(xlabel=f"training {by.removeprefix('env_')}", title=measure)

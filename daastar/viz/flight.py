@@ -24,9 +24,15 @@ def draw_flight(
     path: Path,
     with_plan: bool = False,
 ) -> None:
-    """Routes are (n, 3) positions, drawn in front of everything. The last stands out.
+    """Draw routes through a 3D world, and save the picture.
 
-    `with_plan` adds a view from above, which shows the way between tall buildings.
+    Args:
+        occupancy: (Z, H, W), True where blocked.
+        cell_size: The metres of a voxel along (z, row, col).
+        routes: (n, 3) positions in cells, drawn in front of everything. The last stands out.
+        goal: (z, row, col).
+        path: The picture's file.
+        with_plan: Add a view from above, which shows the way between tall buildings.
     """
     right, toward = (
         np.array([0, -math.sin(TURN), math.cos(TURN)]),
@@ -77,7 +83,7 @@ def _from_above(
     goal: Sequence[int],
     side: int,
 ) -> Image.Image:
-    """In the middle of a white square."""
+    """Draw the view from above, in the middle of a white square."""
     roofs = 1 - occupancy[::-1].argmax(axis=0)[..., None] / len(occupancy)
     tones = np.where(occupancy[..., None].any(axis=0), LOW + roofs * np.subtract(HIGH, LOW), GROUND)
     metres = np.multiply(occupancy.shape, cell_size)[:0:-1]

@@ -22,7 +22,15 @@ GOLDEN_TURN = 0.618  # between the hues of successive devices, which keeps any n
 def draw_harvest(
     layers: np.ndarray, devices: np.ndarray, taken: np.ndarray, log: np.ndarray, caption: str
 ) -> Image.Image:
-    """`log` has each step's row, column and device, or -1. A device's disc fills with the share `taken`."""
+    """Draw a harvesting flight from above.
+
+    Args:
+        layers: (3, H, W): the map's no-fly zones, buildings and landing zones.
+        devices: (n, 2) cells.
+        taken: (n,): the share of each device's data that was collected, which fills its disc.
+        log: (steps + 1, 3): each step's row, column and device, or -1.
+        caption: Written below the map.
+    """
     pixels = np.full((*layers.shape[1:], 3), 255, np.uint8)
     kinds = layers[NO_FLY], layers[BUILDING], layers[NO_FLY] & layers[BUILDING], layers[LANDING]
     for cells, name in zip(kinds, ("no-fly", "low building", "tall building", "landing"), strict=True):

@@ -9,7 +9,7 @@ from daastar.rl.agents.convolutions import Convolutional
 from daastar.rl.agents.networks import Adam, Dense
 from daastar.rl.agents.pooling import Pooling
 from daastar.rl.agents.value import ValueAgent, ValueSettings
-from daastar.rl.replay import LEAST_PRIORITY, Replay
+from daastar.rl.replay import MIN_PRIORITY, Replay
 
 
 def seeded(seed=0):
@@ -181,7 +181,7 @@ def test_prioritised_draws_and_weights_follow_the_formulas():
     replay.add({"n": np.arange(4)})
     replay.prioritise(np.arange(4), errors)
     replay.add({"n": np.array([4])})  # A new one gets the greatest priority so far.
-    chances = (np.abs([*errors, 4]) + LEAST_PRIORITY) ** 0.8
+    chances = (np.abs([*errors, 4]) + MIN_PRIORITY) ** 0.8
     chances /= chances.sum()
     np.testing.assert_allclose(np.bincount(replay.draw(50_000, seeded())) / 50_000, chances, atol=0.006)
     weights = (5 * chances) ** -0.5

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daastar import InputError, compress
+from daastar.rl.envs.urban_observations import MOVES, PARTS
 from daastar.rl.envs.urban_routes import smoothed_flight, taut
-from daastar.rl.envs.urban_senses import MOVES, PARTS
 from daastar.rl.geometry import first_hit
 from daastar.world import World, energy, forest
 from tests.search.test_waypoints import along, clearances

@@ -99,7 +99,7 @@ def test_the_shield_allows_exactly_the_moves_that_keep_the_safe_distance():
     shielded, rng = Shield(env, env.guide()), np.random.default_rng(0)
     (_, info), refused = shielded.reset(), 0
     for _ in range(100):
-        here, boxes = env.simulation.route(0)[-1], env.simulation.site(0).scene.boxes
+        here, boxes = env.simulation.route(0)[-1], env.simulation.scenario(0).scene.boxes
         inside = (abs(here + 5 * MOVES - 20) <= 20).all(axis=1)
         clear = np.array([sampled_gap(np.array([here, here + 5 * step]), boxes) >= 2 for step in MOVES])
         np.testing.assert_array_equal(info["action_mask"], inside & clear)

@@ -156,7 +156,7 @@ def test_the_planner_knows_the_shortest_tours(seed):
         return sum(itertools.starmap(moves, itertools.pairwise(order))) + home
 
     best = min(tour(cells[0], *order) for order in itertools.permutations(cells[1:]))
-    assert Tours(*simulation._tours).rest[0, 0b1111, 0] == best
+    assert Tours(*simulation._tours).tour_length[0, 0b1111, 0] == best
 
 
 def test_short_of_time_the_planner_takes_the_richer_device_even_in_a_no_fly_zone():

@@ -12,7 +12,7 @@ from daastar import InputError
 from daastar.cli import main
 from daastar.rl import Shaping, Shield, Teacher, runs
 from daastar.rl.config import Config
-from daastar.rl.envs import fire_dynamics, harvest_senses
+from daastar.rl.envs import fire_dynamics, harvest_observations
 from daastar.rl.envs.fire_scenes import CASES
 from daastar.rl.envs.firefighting import Firefighting
 from daastar.rl.envs.harvest import DataHarvest
@@ -41,7 +41,7 @@ def scores(folder, *words):
         (FIRE, {}),
         (FIRE, {"observe": fire_dynamics.PARTS, "world": "city", "endpoints": "random", "scale": 10}),
         (HARVEST, {}),
-        (HARVEST, {"observe": harvest_senses.PARTS, "shape": (9, 40), "worlds": 2, "devices": (9, 40)}),
+        (HARVEST, {"observe": harvest_observations.PARTS, "shape": (9, 40), "worlds": 2, "devices": (9, 40)}),
     ],
 )
 def test_gymnasium_accepts_the_missions(name, settings):

@@ -1,4 +1,4 @@
-"""One step of firefighting, and what the UAV observes. No part of that holds a route."""
+"""The kernels of `Firefighting-v0`: one step, and the observation, no part of which holds a route."""
 
 import math
 from typing import NamedTuple
@@ -21,10 +21,12 @@ SIGHT = 8  # moves; how far a range reaches
 MEMORY = 64  # steps whose visits the trail counts
 AGO = 4, 16  # steps; the trail also has the way made since then
 NO_MOVE = -1
-PULL, PUSH = 2.0, 5.0  # the potential of a step's distance from the goal, and of a collision
+ATTRACTION, REPULSION = 2.0, 5.0  # the potential of a step's distance from the goal, and of a collision
 
 
-class Rules(NamedTuple):
+class FireRules(NamedTuple):
+    """The limits and rewards of `FireSettings`, as kernels take them."""
+
     step: float
     arrival: float
     safe: float
@@ -37,8 +39,8 @@ class Rules(NamedTuple):
     goal_reward: float
 
 
-class Fleet(NamedTuple):
-    """The scenes share one lattice. From `world` on, there is a row for each UAV."""
+class FireFleet(NamedTuple):
+    """The scenes, which share one lattice, and from `world` on a row for each UAV."""
 
     exits: np.ndarray  # (scenes, nodes)
     boxes: np.ndarray  # of all the scenes
@@ -67,7 +69,7 @@ def part_sizes(nearest: int) -> dict[str, int]:
 
 
 @inlined
-def _place(fleet: Fleet, step: float, node: int) -> Point:
+def _place(fleet: FireFleet, step: float, node: int) -> Point:
     line, col = divmod(node, fleet.shape[2])
     return along(
         fleet.origin, (float(line // fleet.shape[1]), float(line % fleet.shape[1]), float(col)), step
@@ -78,8 +80,8 @@ def _place(fleet: Fleet, step: float, node: int) -> Point:
 def advance(
     fleet_fields: tuple, rule_fields: tuple, actions: np.ndarray, flying: np.ndarray, tally: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rewards and endings. `steps` already counts this step."""
-    fleet, rules = Fleet(*fleet_fields), Rules(*rule_fields)
+    """Move each flying UAV, and return the rewards and terminations. `steps` already counts this step."""
+    fleet, rules = FireFleet(*fleet_fields), FireRules(*rule_fields)
     rewards, ended = np.zeros(len(actions)), np.zeros(len(actions), np.bool_)
     for uav in np.flatnonzero(flying):
         world, node, action, goal = fleet.world[uav], fleet.node[uav], actions[uav], point(fleet.goal[uav])
@@ -101,9 +103,9 @@ def advance(
                 seconds, metres = seconds + leg_seconds(metres, rules.speed, rules.acceleration), 0.0
             to_rest = leg_seconds(metres + moved, rules.speed, rules.acceleration)
             last_leg = leg_seconds(left * arrived, rules.speed, rules.acceleration)
-            flat = seconds + to_rest + last_leg > rules.endurance
-            ended[uav] = arrived or flat
-            if not flat:
+            exhausted = seconds + to_rest + last_leg > rules.endurance
+            ended[uav] = arrived or exhausted
+            if not exhausted:
                 before = norm(between(_place(fleet, rules.step, node), goal))
                 rewards[uav] += before - left + rules.goal_reward * arrived
                 fleet.node[uav], fleet.heading[uav] = node + fleet.jumps[action], action
@@ -116,14 +118,14 @@ def advance(
 
 @kernel
 def potentials(fleet_fields: tuple, step: float) -> np.ndarray:
-    """After each move: the goal pulls in a straight line, and what the move would hit pushes."""
-    fleet = Fleet(*fleet_fields)
+    """The artificial potential (Khatib 1986) after each move: the goal attracts, a collision repels."""
+    fleet = FireFleet(*fleet_fields)
     values = np.empty((len(fleet.world), len(MOVES)))
     for uav, node in enumerate(fleet.node):
         offset = between(point(fleet.goal[uav]), _place(fleet, step, node))
         for k in range(len(MOVES)):
             shut = 1 - (fleet.exits[fleet.world[uav], node] >> k & 1)
-            values[uav, k] = PULL * norm(along(offset, point(MOVES[k]), step)) / step + PUSH * shut
+            values[uav, k] = ATTRACTION * norm(along(offset, point(MOVES[k]), step)) / step + REPULSION * shut
     return values
 
 
@@ -135,7 +137,8 @@ def _put(out: np.ndarray, at: int, offset: Point, scale: float) -> None:
 
 @kernel
 def observe(fleet_fields: tuple, step: float, starts: np.ndarray, nearest: int) -> np.ndarray:
-    fleet = Fleet(*fleet_fields)
+    """Build the observations. `starts` has each part's first index, or -1, and then the size."""
+    fleet = FireFleet(*fleet_fields)
     observations = np.zeros((len(fleet.world), starts[-1]), np.float32)
     middle, half = along((0.0, 0.0, 0.0), fleet.top, 0.5), max(fleet.top) / 2
     gaps, found = np.empty(nearest + 1), np.empty(nearest + 1, np.int64)

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from daastar.errors import InputError
 from daastar.rl.envs.scenes import TEST_WORLDS, RouteSettings
-from daastar.rl.routes.lattice import MAX_NODES, Nodes
+from daastar.rl.routes.lattice import MAX_NODES, MotionLattice
 from daastar.rl.routes.space import SLACK, Space, gap_within, is_safe
 from daastar.rl.routes.timing import leg_seconds
 from daastar.search.grid import size_text
@@ -25,6 +25,8 @@ GENERATED_SIZE = 200, 180, 180
 
 
 class Scene(NamedTuple):
+    """Box buildings in an airspace, in metres along (z, row, col)."""
+
     size: Point
     boxes: np.ndarray
     start: Point | None = None
@@ -33,7 +35,7 @@ class Scene(NamedTuple):
 
 
 def _towers(*buildings: tuple[int, ...]) -> np.ndarray:
-    """From (row, col, rows, cols, height)."""
+    """Make (n, 2, 3) boxes from (row, col, rows, cols, height)."""
     return np.array([[(0, r, c), (h, r + rows, c + cols)] for r, c, rows, cols, h in buildings], float)
 
 
@@ -77,7 +79,7 @@ CASES = {
 
 
 def district(size: Any, seed: Any) -> Scene:
-    """Towers and slabs of all heights, about as dense as the two cases. A few touch, and make corners."""
+    """Generate a scene about as dense as the two cases. A few buildings touch, and make corners."""
     rng, buildings = np.random.default_rng(seed), np.empty((0, 5), int)
     wanted = math.ceil(rng.uniform(8, 16) * size[1] * size[2] / 180**2)
     for _ in range(20 * wanted):
@@ -92,51 +94,76 @@ def district(size: Any, seed: Any) -> Scene:
     return Scene(point(size), _towers(*buildings))
 
 
-class Site:
-    """A scene under the flight limits."""
+@dataclass(frozen=True)
+class FlightLimits:
+    """How the UAV moves, and what it must keep to. Lengths are metres."""
+
+    step: float = 5.0  # along each axis that a move uses
+    arrival: float = 5.0  # the distance from the fire that counts as reaching it
+    max_speed: float = 30 / 3.6  # m/s
+    max_acceleration: float = 2.0  # m/s²
+    ceiling: float = 200.0
+    endurance: float = 1800.0  # seconds
+    radius: float = 5000.0  # from the start
+    safe_distance: float = 2.0  # from every building
+
+    def __post_init__(self) -> None:
+        check_range(self, " ".join(vars(self)), 1e-3, 1e9)
+        if self.arrival > 10 * self.step:
+            raise InputError(f"arrival must be within 10 steps of {self.step:g} m, not {self.arrival:g} m")
+
+    @property
+    def speed_limits(self) -> tuple[float, float]:
+        return float(self.max_speed), float(self.max_acceleration)
+
+
+class FireScenario:
+    """A scene under the flight limits: its lattice of safe moves, and its checked endpoints."""
 
     def __init__(self, scene: Scene, settings: "FireScenes") -> None:
         self.scene, self.settings = scene, settings
+        self.limits = limits = settings.limits
         self.start = scene.start if settings.start is None else self._in_metres("start", settings.start)
         self.goal = scene.goal if settings.goal is None else self._in_metres("goal", settings.goal)
-        top = min(scene.size[0], float(settings.ceiling)), scene.size[1], scene.size[2]
+        top = min(scene.size[0], float(limits.ceiling)), scene.size[1], scene.size[2]
         if settings.drawn:
             self.goal = None
         elif self.start is None or self.goal is None:
             raise InputError("this scene needs a start and a goal, as Z R C; or `endpoints: random`")
-        if self.start is None and math.hypot(*top) > settings.radius:
-            raise InputError(f"the scene is wider than the radius of {settings.radius:g} m, so give a start")
+        if self.start is None and math.hypot(*top) > limits.radius:
+            raise InputError(f"the scene is wider than the radius of {limits.radius:g} m, so give a start")
         anchor = self.start or (min(TRUCK_HEIGHT, top[0]), 0.0, 0.0)
-        self.space = Space(scene.boxes, top, float(settings.safe_distance), anchor, float(settings.radius))
+        self.space = Space(scene.boxes, top, float(limits.safe_distance), anchor, float(limits.radius))
         for name, place in (("start", self.start), ("goal", self.goal)):
             if place:
                 self._check_place(name, place)
-        self.nodes = Nodes(self.space, anchor, settings.step)
-        self.reachable, self.moves = self._survey()
+        self.nodes = MotionLattice(self.space, anchor, limits.step)
+        self.reachable, self.moves = self._find_reachable()
 
     def field_to(self, goal: Point) -> np.ndarray:
-        return self.nodes.cost_to_go(*self.nodes.around(goal, self.settings.arrival))
+        """Compute each node's cost to go to `goal`, in steps."""
+        return self.nodes.cost_to_go(*self.nodes.around(goal, self.limits.arrival))
 
     def draw_start(self, rng: np.random.Generator) -> int:
-        return int(self._stands[rng.integers(len(self._stands))])
+        return int(self._start_nodes[rng.integers(len(self._start_nodes))])
 
     def draw_fire(self, rng: np.random.Generator) -> Point:
-        """In front of any wall, at any height, wherever the UAV can get."""
-        boxes, settings = self.scene.boxes, self.settings
+        """Draw a point in front of any wall, at any height, that the UAV can reach."""
+        boxes, settings, limits = self.scene.boxes, self.settings, self.limits
         highest = math.inf if settings.highest is None else settings.highest * self.scene.cell_size[0]
         for _ in range(DRAW_TRIES if len(boxes) else 0):
             (low, high), (axis, far) = boxes[rng.integers(len(boxes))], divmod(2 + int(rng.integers(4)), 2)
-            place, away = rng.uniform(low, high), settings.safe_distance + STAND_OFF
+            place, away = rng.uniform(low, high), limits.safe_distance + STAND_OFF
             place[axis] = high[axis] + away if far else low[axis] - away
             goal = point(place)
             if goal[0] <= highest and is_safe(self.space, goal, goal):
-                ends, _ = self.nodes.around(goal, settings.arrival)
+                ends, _ = self.nodes.around(goal, limits.arrival)
                 if self.reachable[ends].any():
                     return goal
         raise InputError("the scene has no wall that the UAV can reach, so no fire can be drawn; give a goal")
 
     @cached_property
-    def _stands(self) -> np.ndarray:
+    def _start_nodes(self) -> np.ndarray:
         """The start, or else the lowest nodes of the main body of air."""
         if self.start:
             return np.array([self.nodes.node_at(self.start)])
@@ -163,68 +190,57 @@ class Site:
             return
         raise InputError(f"{name} {_metres(place)} {cause}")
 
-    def _survey(self) -> tuple[np.ndarray, float]:
+    def _find_reachable(self) -> tuple[np.ndarray, float]:
         """The nodes that a flight can reach, and about how many moves one takes."""
-        nodes, settings = self.nodes, self.settings
+        nodes, limits = self.nodes, self.limits
         if not self.start:
             return self._main_region(), sum(nodes.shape) / 2
         first = nodes.node_at(self.start)
-        field = self.field_to(self.goal) if self.goal else nodes.cost_to_go(first)
+        to_go = self.field_to(self.goal) if self.goal else nodes.cost_to_go(first)
         if not self.goal:
-            return field < math.inf, sum(nodes.shape) / 2
+            return to_go < math.inf, sum(nodes.shape) / 2
         ends = f"goal {_metres(self.goal)}", f"start {_metres(self.start)}"
-        if math.dist(self.start, self.goal) <= settings.arrival and is_safe(
-            self.space, self.start, self.goal
-        ):
+        if math.dist(self.start, self.goal) <= limits.arrival and is_safe(self.space, self.start, self.goal):
             raise InputError(
-                f"{ends[0]} is within {settings.arrival:g} m of {ends[1]}, so there is nothing to fly"
+                f"{ends[0]} is within {limits.arrival:g} m of {ends[1]}, so there is nothing to fly"
             )
-        if field[first] == math.inf:
+        if to_go[first] == math.inf:
             raise InputError(
-                f"{ends[0]} is unreachable from {ends[1]} by steps of {settings.step:g} m that keep "
+                f"{ends[0]} is unreachable from {ends[1]} by steps of {limits.step:g} m that keep "
                 f"{self.space.safe:g} m from the buildings and under {self.space.top[0]:g} m"
             )
-        if (seconds := leg_seconds(field[first] * settings.step, *settings.pace)) > settings.endurance:
+        if (seconds := leg_seconds(to_go[first] * limits.step, *limits.speed_limits)) > limits.endurance:
             raise InputError(
-                f"{ends[0]} takes {seconds:,.0f} s or more, over the endurance of {settings.endurance:,g} s"
+                f"{ends[0]} takes {seconds:,.0f} s or more, over the endurance of {limits.endurance:,g} s"
             )
-        return field < math.inf, field[first]
+        return to_go < math.inf, to_go[first]
 
     def _main_region(self) -> np.ndarray:
         if not self.nodes.exits.any():
             raise InputError(
-                f"the scene has no room for a step of {self.settings.step:g} m at the safe distance"
+                f"the scene has no room for a step of {self.limits.step:g} m at the safe distance"
             )
         return self.nodes.main_region()
 
 
 @dataclass(frozen=True)
 class FireScenes(RouteSettings):
-    """Lengths are metres. `start` and `goal` count the world's cells from its corner, which for the cases,
-    generated scenes and most files are metres too. With `random` endpoints, those not given are drawn."""
+    """The scenes and endpoints of `Firefighting-v0`.
+
+    `start` and `goal` count the world's cells from its corner, which for the cases, generated scenes and most
+    files are metres too. With `random` endpoints, those not given are drawn.
+    """
 
     world: str = "case1"  # case1, case2, city or a world's file; from Python also a `World` or an occupancy
     start: tuple[float, float, float] | None = None  # type: ignore[assignment]
     goal: tuple[float, float, float] | None = None  # type: ignore[assignment]
-    step: float = 5.0  # along each axis that a move uses
-    arrival: float = 5.0
-    max_speed: float = 30 / 3.6  # m/s
-    max_acceleration: float = 2.0  # m/s²
-    ceiling: float = 200.0
-    endurance: float = 1800.0  # seconds
-    radius: float = 5000.0  # from the start
-    safe_distance: float = 2.0
+    limits: FlightLimits = field(default_factory=FlightLimits)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_range(
-            self, "step arrival max_speed max_acceleration ceiling endurance radius safe_distance", 1e-3, 1e9
-        )
         check_range(self, "shape", 10, 2000)
         if self.generated and self.world != "city":
             raise InputError(f"a firefighting scene is case1, case2, city or a file, not {self.world}")
-        if self.arrival > 10 * self.step:
-            raise InputError(f"arrival must be within 10 steps of {self.step:g} m, not {self.arrival:g} m")
         if self.drawn != (self.endpoints == "random") and self.start is None and not self._is_case:
             raise InputError("a goal needs a start; give both, the start alone, or neither")
 
@@ -242,11 +258,7 @@ class FireScenes(RouteSettings):
 
     @property
     def fixed(self) -> bool:
-        return not self.drawn and len(self.sites) == 1
-
-    @property
-    def pace(self) -> tuple[float, float]:
-        return float(self.max_speed), float(self.max_acceleration)
+        return not self.drawn and len(self.scenarios) == 1
 
     def for_evaluation(self, given: dict[str, Any]) -> dict[str, Any]:
         return super().for_evaluation(given) | {"worlds": min(self.worlds, TEST_WORLDS)}
@@ -254,23 +266,23 @@ class FireScenes(RouteSettings):
     def fingerprint(self) -> str:
         if self.built_in:
             return "generated"
-        scene = self.sites[0].scene
+        scene = self.scenarios[0].scene
         return f"{zlib.crc32(np.append(scene.boxes, scene.size).data):08x}"
 
     @cached_property
-    def sites(self) -> list[Site]:
+    def scenarios(self) -> list[FireScenario]:
         if self._is_case:
-            return [Site(CASES[self.world], self)]
+            return [FireScenario(CASES[self.world], self)]
         if not self.generated:
             world = self.own_world()
             size = point(np.multiply(world.shape, world.cell_size))
-            return [Site(Scene(size, to_boxes(world, MAX_BOXES), cell_size=world.cell_size), self)]
+            return [FireScenario(Scene(size, to_boxes(world, MAX_BOXES), cell_size=world.cell_size), self)]
         shape = self.shape or GENERATED_SIZE
-        if self.worlds * math.prod(side / self.step + 1 for side in shape) > 2 * MAX_NODES:
+        if self.worlds * math.prod(side / self.limits.step + 1 for side in shape) > 2 * MAX_NODES:
             raise InputError(
                 f"{self.worlds} scenes of {size_text(shape)} m are over the limit of {2 * MAX_NODES:,} points"
             )
-        return [Site(district(shape, seed), self) for seed in self.seeds]
+        return [FireScenario(district(shape, seed), self) for seed in self.seeds]
 
 
 def _metres(place: Point) -> str:

@@ -1,7 +1,7 @@
 """Urban firefighting: a UAV flies from the fire truck to the fire, between box buildings."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,8 +10,8 @@ import numpy as np
 from daastar.csv_files import write_csv
 from daastar.errors import InputError
 from daastar.rl.envs import fire_dynamics as dynamics
-from daastar.rl.envs.fire_dynamics import NO_MOVE, SUCCESS, TALLIES, Fleet, Rules
-from daastar.rl.envs.fire_scenes import DRAW_TRIES, FireScenes, Site
+from daastar.rl.envs.fire_dynamics import NO_MOVE, SUCCESS, TALLIES, FireFleet, FireRules
+from daastar.rl.envs.fire_scenes import DRAW_TRIES, FireScenario, FireScenes
 from daastar.rl.envs.mission import Lessons, Mission
 from daastar.rl.envs.simulation import MAX_STEPS, TOLERANCE, check_parts
 from daastar.rl.routes.baselines import rrt, yardstick
@@ -32,26 +32,46 @@ AXES = "z_m", "row_m", "col_m"
 
 
 @dataclass(frozen=True)
-class FireSettings(FireScenes):
+class FireRewards:
+    """The terms of the paper's reward. Step t costs `time_cost` * t ** `time_power`."""
+
     time_cost: float = 0.01  # δ
     time_power: float = 2.0  # μ
     collision_cost: float = 50.0
     goal_reward: float = 1000.0
+
+    def __post_init__(self) -> None:
+        check_range(self, "time_cost collision_cost goal_reward", 0, 1e9)
+        check_range(self, "time_power", 0, 4)
+
+
+@dataclass(frozen=True)
+class FireObservation:
+    """What the agent sees. The default is the paper's state."""
+
     observe: tuple[str, ...] = ("position", "goal", "buildings")
     nearest: int = 8  # k: how many buildings are observed
     scale: float = 1.0  # of the observations; a wide range helps a network to tell places apart
 
     def __post_init__(self) -> None:
-        super().__post_init__()
-        check_range(self, "time_cost collision_cost goal_reward", 0, 1e9)
-        check_range(self, "time_power", 0, 4)
         check_range(self, "nearest", 1, 256)
         check_range(self, "scale", 1e-3, 1e3)
         check_parts(self.observe, dynamics.PARTS)
 
 
+@dataclass(frozen=True)
+class FireSettings(FireScenes):
+    """The settings of `Firefighting-v0`: the scene, and the groups `limits`, `rewards` and `observation`."""
+
+    rewards: FireRewards = field(default_factory=FireRewards)
+    observation: FireObservation = field(default_factory=FireObservation)
+
+
 class Firefighting(Mission):
-    """`Firefighting-v0`.
+    """`Firefighting-v0`: fly from the fire truck to the fire, between box buildings.
+
+    It follows "Trajectory Planning for Firefighting UAV in Urban Fire Rescue Based on Improved Deep
+    Q-Network".
 
     Actions: 26 directions, as in `MOVES`: 9 down, 8 level and 9 up. Each goes `step` along the axes it uses.
 
@@ -66,7 +86,7 @@ class Firefighting(Mission):
     End: terminated within `arrival` of the goal if the last leg to it is safe, or when the next move would
     outlast the endurance. Truncated after `max_steps`: 200, or more for a route that needs it.
 
-    Arguments: `FireSettings`.
+    Arguments: those of `FireSettings` and of its groups, each by its own name. See docs/rl/missions.md.
     """
 
     Settings = FireSettings
@@ -77,13 +97,14 @@ class Firefighting(Mission):
 
     def __init__(self, settings: FireSettings, count: int) -> None:
         super().__init__(settings, count)
-        self.sites = sites = settings.sites
-        moves, nodes = max(site.moves for site in sites), sites[0].nodes
+        self.scenarios = scenarios = settings.scenarios
+        limits, seen = settings.limits, settings.observation
+        moves, nodes = max(scenario.moves for scenario in scenarios), scenarios[0].nodes
         self.max_steps = settings.max_steps or min(max(PAPER_STEPS, math.ceil(3 * moves)), MAX_STEPS)
-        self.fleet = Fleet(
-            np.array([site.nodes.exits for site in sites]),
-            np.concatenate([site.scene.boxes for site in sites]),
-            np.cumsum([0, *(len(site.scene.boxes) for site in sites)]),
+        self.fleet = FireFleet(
+            np.array([scenario.nodes.exits for scenario in scenarios]),
+            np.concatenate([scenario.scene.boxes for scenario in scenarios]),
+            np.cumsum([0, *(len(scenario.scene.boxes) for scenario in scenarios)]),
             nodes.jumps,
             nodes.shape,
             nodes.origin,
@@ -96,39 +117,52 @@ class Firefighting(Mission):
             self._new_log(1, np.int64).reshape(count, -1),
             self.steps,
         )
-        limits = settings.step, settings.arrival, settings.safe_distance, *settings.pace, settings.endurance
-        rewards = settings.time_cost, settings.time_power, settings.collision_cost, settings.goal_reward
-        self._constants = tuple(self.fleet), tuple(map(float, Rules(*limits, *rewards)))
-        starts = self._lay_out(dynamics.part_sizes(settings.nearest), settings.observe, settings.scale)
-        self._senses = self._constants[0], float(settings.step), starts, int(settings.nearest)
-        if "boxes" in settings.observe:
-            self.items = settings.nearest, dynamics.BOX_COLUMNS
+        rules = FireRules(
+            limits.step,
+            limits.arrival,
+            limits.safe_distance,
+            *limits.speed_limits,
+            limits.endurance,
+            *astuple(settings.rewards),
+        )
+        self._constants = tuple(self.fleet), tuple(map(float, rules))
+        starts = self._lay_out(dynamics.part_sizes(seen.nearest), seen.observe, seen.scale)
+        self._observing = self._constants[0], float(limits.step), starts, int(seen.nearest)
+        if "boxes" in seen.observe:
+            self.items = seen.nearest, dynamics.BOX_COLUMNS
         self._goals: list[tuple[int, Point] | None] = [None] * count  # with their scenes
         self._fields: dict[int, tuple[Any, np.ndarray]] = {}  # each UAV's, with the goal that it leads to
         self._draw(0, np.random.default_rng(0))  # A scene with no room fails now.
 
-    def site(self, uav: int) -> Site:
-        return self.sites[self.fleet.world[uav]]
+    def scenario(self, uav: int) -> FireScenario:
+        return self.scenarios[self.fleet.world[uav]]
 
     def problem(self, uav: int) -> tuple[Any, Point, Point]:
-        """The space, the start and the goal."""
-        site = self.site(uav)
-        return site.space, point(site.nodes.place_of(self.fleet.log[uav, 0])), point(self.fleet.goal[uav])
+        """The space, the start and the goal of a UAV's episode, as route planners take them."""
+        scenario = self.scenario(uav)
+        return (
+            scenario.space,
+            point(scenario.nodes.place_of(self.fleet.log[uav, 0])),
+            point(self.fleet.goal[uav]),
+        )
 
     def route(self, uav: int) -> np.ndarray:
         """The corners of the flight so far. One that has arrived ends with the last leg to the fire."""
-        flown = self.site(uav).nodes.place_of(self.fleet.log[uav, : self.steps[uav] + 1])
+        flown = self.scenario(uav).nodes.place_of(self.fleet.log[uav, : self.steps[uav] + 1])
         return corners(np.vstack([flown, self.fleet.goal[uav]]) if self.tally[uav, SUCCESS] else flown)
 
     def _draw(self, uav: int, rng: np.random.Generator) -> tuple[int, Point, int]:
         last = self._goals[uav]
         for _ in range(DRAW_TRIES):
             if not (last and self.settings.keeps_goal(rng)):
-                world = int(rng.integers(len(self.sites)))
-                last = world, self.sites[world].goal or self.sites[world].draw_fire(rng)
-            site = self.sites[last[0]]
-            node = site.draw_start(rng)
-            if site.goal or math.dist(site.nodes.place_of(node), last[1]) > self.settings.arrival:
+                world = int(rng.integers(len(self.scenarios)))
+                last = world, self.scenarios[world].goal or self.scenarios[world].draw_fire(rng)
+            scenario = self.scenarios[last[0]]
+            node = scenario.draw_start(rng)
+            if (
+                scenario.goal
+                or math.dist(scenario.nodes.place_of(node), last[1]) > self.settings.limits.arrival
+            ):
                 return *last, node
         raise InputError("every wall is within `arrival` of the start, so there is nothing to fly")
 
@@ -141,7 +175,7 @@ class Firefighting(Mission):
         return dynamics.advance(*self._constants, moves, flying, self.tally)
 
     def observe(self) -> np.ndarray:
-        return dynamics.observe(*self._senses) * np.float32(self.settings.scale)
+        return dynamics.observe(*self._observing) * np.float32(self.settings.observation.scale)
 
     def allowed(self) -> np.ndarray:
         exits = self.fleet.exits[self.fleet.world, self.fleet.node]
@@ -150,7 +184,7 @@ class Firefighting(Mission):
     def hints(self) -> dict[str, np.ndarray]:
         if "potential" not in self.settings.hints:
             return super().hints()
-        return super().hints() | {"potential": dynamics.potentials(*self._senses[:2])}
+        return super().hints() | {"potential": dynamics.potentials(*self._observing[:2])}
 
     def lessons(self) -> Lessons:
         fleet, allowed = self.fleet, self.allowed()
@@ -158,31 +192,36 @@ class Firefighting(Mission):
             raise InputError(f"the plans of {self.count:,} UAVs in this scene are over the limit; use fewer")
         reached = np.column_stack([fleet.node[:, None] + fleet.jumps * allowed, fleet.node])
         costs = np.array([self._field(uav)[nodes] for uav, nodes in enumerate(reached)])
-        totals = costs[:, :-1] + LENGTHS + TURN * (np.arange(len(MOVES)) != fleet.heading[:, None])
-        return Lessons.of(np.where(allowed, totals, np.inf), TIE)._replace(cost=costs[:, -1])
+        action_costs = costs[:, :-1] + LENGTHS + TURN * (np.arange(len(MOVES)) != fleet.heading[:, None])
+        return Lessons.of(np.where(allowed, action_costs, np.inf), TIE)._replace(cost=costs[:, -1])
 
     def _field(self, uav: int) -> np.ndarray:
         goal = self._goals[uav]
         if uav not in self._fields or self._fields[uav][0] != goal:
-            self._fields[uav] = goal, self.site(uav).field_to(point(self.fleet.goal[uav]))
+            self._fields[uav] = goal, self.scenario(uav).field_to(point(self.fleet.goal[uav]))
         return self._fields[uav][1]
 
     def report(self, route: np.ndarray, uav: int = 0) -> dict[str, float]:
-        """Of a route to the fire, which is empty if there is none. A fixed problem's is also smoothed."""
-        space, figures = self.site(uav).space, {"success": float(len(route) > 0)}
+        """Measure an (n, 3) route to the fire, empty if there is none. A fixed problem's is also smoothed."""
+        space, figures = self.scenario(uav).space, {"success": float(len(route) > 0)}
         for prefix in ("", "smoothed_")[: 1 + self.settings.fixed]:
             values: Any = [math.nan] * 4
             if len(route):
                 route = pulled_taut(space, route) if prefix else corners(route)
                 length = np.linalg.norm(np.diff(route, axis=0), axis=1).sum()
                 gap = clearance(space.boxes, route) if len(space.boxes) else math.nan
-                values = length, len(route) - 2, arrival_times(route, *self.settings.pace)[-1], gap
+                values = (
+                    length,
+                    len(route) - 2,
+                    arrival_times(route, *self.settings.limits.speed_limits)[-1],
+                    gap,
+                )
             names = (prefix + name for name in ("length", "turns", "flight_time", "clearance"))
             figures |= dict(zip(names, map(float, values), strict=True))
         return figures
 
     def _rrt(self, rng: np.random.Generator) -> dict[str, float]:
-        return self.report(rrt(*self.problem(0), float(self.settings.step), rng))
+        return self.report(rrt(*self.problem(0), float(self.settings.limits.step), rng))
 
     def _yardstick(self, rng: np.random.Generator) -> dict[str, float]:
         return self.report(yardstick(*self.problem(0)))
@@ -191,7 +230,7 @@ class Firefighting(Mission):
 
     def verdict(self, uav: int) -> dict[str, float]:
         success, collisions, length = self.tally[uav].tolist()
-        least = float(self._field(uav)[self.fleet.log[uav, 0]] * self.settings.step)
+        least = float(self._field(uav)[self.fleet.log[uav, 0]] * self.settings.limits.step)
         return self.report(self.route(uav) if success else np.empty((0, 3)), uav) | {
             "optimal_length": least,
             "solved": float(success and not collisions and length <= TOLERANCE * least),
@@ -207,17 +246,20 @@ class Firefighting(Mission):
     def export(self, uav: int, folder: Path) -> None:
         from daastar.viz.flight import draw_flight
 
-        flown, pace = self.route(uav), self.settings.pace
-        smoothed = pulled_taut(self.site(uav).space, flown)
+        flown, speed_limits = self.route(uav), self.settings.limits.speed_limits
+        smoothed = pulled_taut(self.scenario(uav).space, flown)
         for name, route in (("route", flown), ("smoothed", smoothed)):
             write_csv(
                 folder / f"{name}.csv",
                 ["seconds", *AXES],
-                np.column_stack([arrival_times(route, *pace), route]),
+                np.column_stack([arrival_times(route, *speed_limits), route]),
                 digits=10,
             )
         write_csv(
-            folder / "trajectory.csv", ["seconds", *AXES], trajectory(smoothed, *pace, INTERVAL), digits=10
+            folder / "trajectory.csv",
+            ["seconds", *AXES],
+            trajectory(smoothed, *speed_limits, INTERVAL),
+            digits=10,
         )
         world, (*routes, goal) = self._in_voxels(uav, flown, smoothed, self.fleet.goal[uav])
         draw_flight(
@@ -225,6 +267,6 @@ class Firefighting(Mission):
         )
 
     def _in_voxels(self, uav: int, *points: np.ndarray) -> tuple[World, list[np.ndarray]]:
-        scene = self.site(uav).scene
+        scene = self.scenario(uav).scene
         cell = max(scene.size) / PICTURE_CELLS
         return from_boxes(scene.size, scene.boxes, cell), [metres / cell - 0.5 for metres in points]

@@ -19,6 +19,8 @@ Index = int | np.integer
 
 
 class Radio(NamedTuple):
+    """The constants of the channel, as kernels take them."""
+
     gain: float  # K
     exponents: tuple[float, float]  # of the path loss, with and without line of sight
     deviations: tuple[float, float]  # of the shadowing, in dB
@@ -27,8 +29,8 @@ class Radio(NamedTuple):
     slots: int
 
 
-class Fleet(NamedTuple):
-    """The first three have a row for each map, and the others for each UAV."""
+class HarvestFleet(NamedTuple):
+    """The maps, and from `world` on a row for each UAV."""
 
     layers: np.ndarray  # (maps, 3, H, W)
     unbuilt: np.ndarray  # (maps, 1, H, W): True where no building blocks the radio
@@ -43,14 +45,14 @@ class Fleet(NamedTuple):
 
 
 @inlined
-def sees(fleet: Fleet, uav: Index, device: Index, row: int, col: int) -> bool:
+def has_line_of_sight(fleet: HarvestFleet, uav: Index, device: Index, row: int, col: int) -> bool:
     """Whether no building lies on the line from the device to this cell, or in this cell."""
     source = 0, fleet.devices[uav, device, 0], fleet.devices[uav, device, 1]
     return cells_in_sight(fleet.unbuilt[fleet.world[uav]], source, (0, row, col), True)
 
 
 @kernel
-def signal(radio: Radio, rows: float, cols: float, seen: bool, noise: float) -> float:
+def link_snr(radio: Radio, rows: float, cols: float, seen: bool, noise: float) -> float:
     """The SNR at an offset in cells. `noise` is a standard normal draw."""
     squared, link = (rows**2 + cols**2) * radio.cell_size**2 + radio.altitude**2, 0 if seen else 1
     shadowing = noise * radio.deviations[link] * math.log(10) / 10
@@ -58,11 +60,11 @@ def signal(radio: Radio, rows: float, cols: float, seen: bool, noise: float) -> 
 
 
 @kernel
-def usual_rate(fleet: Fleet, radio: Radio, uav: int, device: Index, row: int, col: int) -> float:
-    """Of one slot, without shadowing."""
+def nominal_rate(fleet: HarvestFleet, radio: Radio, uav: int, device: Index, row: int, col: int) -> float:
+    """The data that one slot carries from a device to this cell, without shadowing."""
     rows, cols = fleet.devices[uav, device, 0] - row, fleet.devices[uav, device, 1] - col
-    seen = sees(fleet, uav, device, row, col)
-    return math.log2(1 + signal(radio, float(rows), float(cols), seen, 0.0))
+    seen = has_line_of_sight(fleet, uav, device, row, col)
+    return math.log2(1 + link_snr(radio, float(rows), float(cols), seen, 0.0))
 
 
 @kernel
@@ -72,9 +74,12 @@ def can_fly(layers: np.ndarray, row: int, col: int) -> bool:
 
 @kernel
 def serve(
-    fleet: Fleet, radio: Radio, uav: Index, action: int, noise: np.ndarray, data: np.ndarray
+    fleet: HarvestFleet, radio: Radio, uav: Index, action: int, noise: np.ndarray, data: np.ndarray
 ) -> tuple[float, int]:
-    """Takes from `data` in each slot along the move. Returns how much, and who gave most in one slot."""
+    """Give each slot of the move to the device with the best rate, and take its share from `data`.
+
+    Returns the data gathered, and the device that gave the most in one slot.
+    """
     row, col = fleet.cell[uav, 0], fleet.cell[uav, 1]
     down, right = MOVES[action, 0], MOVES[action, 1]
     gathered, most, served = 0.0, 0.0, NOBODY
@@ -88,8 +93,8 @@ def serve(
                 rows = fleet.devices[uav, device, 0] - (row + share * down)
                 cols = fleet.devices[uav, device, 1] - (col + share * right)
                 if not slot or over != before:
-                    seen[device] = sees(fleet, uav, device, over[0], over[1])
-                snr = signal(radio, rows, cols, seen[device], noise[slot, device])
+                    seen[device] = has_line_of_sight(fleet, uav, device, over[0], over[1])
+                snr = link_snr(radio, rows, cols, seen[device], noise[slot, device])
                 if snr > best:
                     best, chosen = snr, device
         if chosen != NOBODY:
@@ -113,8 +118,8 @@ def advance(
     steps: np.ndarray,
     tally: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rewards and endings. `log` gains the cell, and the device served."""
-    fleet, radio = Fleet(*fleet_fields), Radio(*radio_fields)
+    """Move each flying UAV, and return the rewards and terminations. `log` gains the cell and device."""
+    fleet, radio = HarvestFleet(*fleet_fields), Radio(*radio_fields)
     step_cost, refusal_cost, crash_cost = costs
     rewards, ended = np.zeros(len(actions)), np.zeros(len(actions), np.bool_)
     for uav in np.flatnonzero(flying):
@@ -145,8 +150,8 @@ def advance(
 
 @kernel
 def safe_actions(fleet_fields: tuple) -> np.ndarray:
-    """Those that are not refused and leave time to land; or, if it is too late, those that head home."""
-    fleet = Fleet(*fleet_fields)
+    """The shield: the actions that leave time to land or, if it is too late, those that head home."""
+    fleet = HarvestFleet(*fleet_fields)
     safe = np.zeros((len(fleet.world), len(MOVES)), np.bool_)
     for uav, world in enumerate(fleet.world):
         layers, home, row, col = (

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daastar.errors import InputError
-from daastar.rl.envs.harvest_dynamics import LAND, MOVES, Fleet, Radio, serve, usual_rate
+from daastar.rl.envs.harvest_dynamics import LAND, MOVES, HarvestFleet, Radio, nominal_rate, serve
 from daastar.search.bellman_ford import bellman_ford
 from daastar.search.compiled import kernel
 from daastar.search.integers import trailing_zeros
@@ -19,10 +19,10 @@ MAX_DEVICES = 12
 MAX_NUMBERS = 2**27  # in the tables of all UAVs
 
 
-class Prices(NamedTuple):
-    """In steps. They were chosen on validation scenarios."""
+class TourWeights(NamedTuple):
+    """The terms of a tour's cost, in steps. They were chosen on validation scenarios."""
 
-    unit: float = 50.0  # of data that is left behind
+    lost_data: float = 50.0  # for each unit that is left behind
     overrun: float = 150.0  # for each step by which a tour seems too long
     saving: float = 2.0  # that the radio's range takes off a tour, for each device
     early: float = 0.2  # the worth of a unit that is gathered now
@@ -31,14 +31,16 @@ class Prices(NamedTuple):
 
 
 class Tours(NamedTuple):
-    """A row for each UAV."""
+    """The planner's tables, with a row for each UAV."""
 
-    reach: np.ndarray  # (devices, H * W): the moves to each post
-    pace: np.ndarray  # (devices,): the data that a step at the post brings
-    rest: np.ndarray  # (sets, devices): the moves from a member's post, by all the others, to a landing cell
+    distance: np.ndarray  # (devices, H * W): the moves to each post
+    data_rate: np.ndarray  # (devices,): the data that a step at the post brings
+    tour_length: (
+        np.ndarray
+    )  # (sets, devices): the moves from a member's post, by all the others, to a landing cell
 
     @staticmethod
-    def empty(fleet: Fleet) -> "Tours":
+    def empty(fleet: HarvestFleet) -> "Tours":
         (count, devices), cells = fleet.data.shape, fleet.home[0].size
         if devices > MAX_DEVICES:
             raise InputError(f"the tour planner takes up to {MAX_DEVICES} devices, not {devices}")
@@ -49,26 +51,32 @@ class Tours(NamedTuple):
 
 
 @kernel
-def prepare(
+def held_karp(
     fleet_fields: tuple, radio_fields: tuple, tour_fields: tuple, exits: np.ndarray, uav: int
 ) -> None:
-    fleet, radio, tours = Fleet(*fleet_fields), Radio(*radio_fields), Tours(*tour_fields)
-    world, width, reach, rest = fleet.world[uav], fleet.home.shape[2], tours.reach[uav], tours.rest[uav]
+    """Fill one UAV's tables: the posts, and by Held and Karp (1962) the shortest tour of each set."""
+    fleet, radio, tours = HarvestFleet(*fleet_fields), Radio(*radio_fields), Tours(*tour_fields)
+    world, width, distance, tour_length = (
+        fleet.world[uav],
+        fleet.home.shape[2],
+        tours.distance[uav],
+        tours.tour_length[uav],
+    )
     jumps, lengths = MOVES[:4, 0] * width + MOVES[:4, 1], np.ones(4)
-    flyable = np.full(reach.shape[1], np.inf)
+    flyable = np.full(distance.shape[1], np.inf)
     flyable[fleet.cell[uav, 0] * width + fleet.cell[uav, 1]] = 0
     bellman_ford(exits[world], jumps, lengths, flyable)
-    live, posts = np.flatnonzero(fleet.data[uav]), np.zeros(len(reach), np.int64)
+    live, posts = np.flatnonzero(fleet.data[uav]), np.zeros(len(distance), np.int64)
     for device in live:
         own, best = fleet.devices[uav, device, 0] * width + fleet.devices[uav, device, 1], -1.0
         for cell in np.full(1, own) if flyable[own] < np.inf else np.flatnonzero(flyable < np.inf):
-            rate = usual_rate(fleet, radio, uav, device, cell // width, cell % width)
+            rate = nominal_rate(fleet, radio, uav, device, cell // width, cell % width)
             if rate > best:
                 best, posts[device] = rate, cell
-        tours.pace[uav, device] = max(best * radio.slots, 1e-12)
-        reach[device] = np.inf
-        reach[device, posts[device]] = 0
-        bellman_ford(exits[world], jumps, lengths, reach[device])
+        tours.data_rate[uav, device] = max(best * radio.slots, 1e-12)
+        distance[device] = np.inf
+        distance[device, posts[device]] = 0
+        bellman_ford(exits[world], jumps, lengths, distance[device])
     for members in range(1, 2 << live[-1] if len(live) else 0):
         for first in live:
             others = members ^ 1 << first
@@ -76,23 +84,23 @@ def prepare(
                 least = math.inf if others else fleet.home[world, posts[first] // width, posts[first] % width]
                 for then in live:
                     if others >> then & 1:
-                        least = min(least, reach[then, posts[first]] + rest[others, then])
-                rest[members, first] = least
+                        least = min(least, distance[then, posts[first]] + tour_length[others, then])
+                tour_length[members, first] = least
 
 
 @kernel
-def appraise(
-    fleet_fields: tuple, radio_fields: tuple, tour_fields: tuple, price_fields: tuple, safe: np.ndarray
+def action_costs(
+    fleet_fields: tuple, radio_fields: tuple, tour_fields: tuple, weight_fields: tuple, safe: np.ndarray
 ) -> np.ndarray:
-    """For each UAV and action, the price of the best tour that begins with it; inf if it is not `safe`."""
-    fleet, radio = Fleet(*fleet_fields), Radio(*radio_fields)
-    tours, prices = Tours(*tour_fields), Prices(*price_fields)
-    totals, width, devices = np.full(safe.shape, np.inf), fleet.home.shape[2], fleet.data.shape[1]
+    """For each UAV and action, the cost of the best tour that begins with it; inf if it is not `safe`."""
+    fleet, radio = HarvestFleet(*fleet_fields), Radio(*radio_fields)
+    tours, weights = Tours(*tour_fields), TourWeights(*weight_fields)
+    costs, width, devices = np.full(safe.shape, np.inf), fleet.home.shape[2], fleet.data.shape[1]
     no_noise, (way, wait, saved) = np.zeros((radio.slots, devices)), np.zeros((3, devices))
     for uav in range(len(safe)):
-        data, here, rest = fleet.data[uav], fleet.cell[uav], tours.rest[uav]
+        data, here, tour_length = fleet.data[uav], fleet.cell[uav], tours.tour_length[uav]
         if safe[uav, LAND]:
-            totals[uav, LAND] = 1 + prices.unit * data.sum()
+            costs[uav, LAND] = 1 + weights.lost_data * data.sum()
         for action in range(LAND):
             if not safe[uav, action]:
                 continue
@@ -102,23 +110,25 @@ def appraise(
             live, at_stake, spare = 0, 0.0, fleet.time_left[uav] - 2.0  # This step and the landing take two.
             for device in range(devices):
                 if data[device] > 0:
-                    left = after[device] - prices.tail * (data[device] - after[device])
-                    saved[device] = min(prices.saving, tours.reach[uav, device, here[0] * width + here[1]])
-                    way[device] = tours.reach[uav, device, row * width + col]
-                    wait[device] = left / tours.pace[uav, device]
+                    left = after[device] - weights.tail * (data[device] - after[device])
+                    saved[device] = min(
+                        weights.saving, tours.distance[uav, device, here[0] * width + here[1]]
+                    )
+                    way[device] = tours.distance[uav, device, row * width + col]
+                    wait[device] = left / tours.data_rate[uav, device]
                     if left > 0:
                         live, at_stake = live | 1 << device, at_stake + data[device]
                     else:
                         spare += saved[device]
-            least, members = fleet.home[fleet.world[uav], row, col] + prices.unit * at_stake, live
+            least, members = fleet.home[fleet.world[uav], row, col] + weights.lost_data * at_stake, live
             while members:
                 moves, waits, slack, lost, bits = math.inf, 0.0, spare, at_stake, members
                 while bits:
                     device, bits = trailing_zeros(bits), bits & (bits - 1)
-                    moves = min(moves, way[device] + rest[members, device])
+                    moves = min(moves, way[device] + tour_length[members, device])
                     waits, slack, lost = waits + wait[device], slack + saved[device], lost - data[device]
                 late = max(moves + waits - slack, 0.0)
-                least = min(least, moves + waits + prices.unit * lost + prices.overrun * late)
+                least = min(least, moves + waits + weights.lost_data * lost + weights.overrun * late)
                 members = (members - 1) & live
-            totals[uav, action] = 2 + least - prices.early * gathered
-    return totals
+            costs[uav, action] = 2 + least - weights.early * gathered
+    return costs

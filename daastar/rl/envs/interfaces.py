@@ -11,12 +11,25 @@ from daastar.errors import InputError
 from daastar.rl.envs import simulation_named
 from daastar.rl.envs.simulation import EnvSettings, Simulation
 from daastar.rl.guidance.guide import Guide
+from daastar.setting_groups import from_flat
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 20}
 
 
 class SingleEnv(gymnasium.Env):
-    """Keywords are the simulation's settings. Its docstring has the actions, observations and reward."""
+    """One UAV of a simulation as a Gymnasium environment: what `gymnasium.make` gives.
+
+    The simulation's docstring has its actions, observations and reward.
+
+    Args:
+        name: The environment's id, such as "UrbanGrid-v0".
+        settings: The simulation's settings, to share a loaded world between environments.
+        render_mode: None or "rgb_array".
+        **values: Settings by name, in place of `settings`.
+
+    Raises:
+        InputError: If a setting is out of its range, a file cannot be read, or the goal cannot be reached.
+    """
 
     metadata = METADATA
 
@@ -43,7 +56,12 @@ class SingleEnv(gymnasium.Env):
         return self.simulation.frame(0) if self.render_mode else None
 
     def guide(self, planner: Any = "exact", omniscient: bool = False) -> Guide:
-        """For the wrappers of `daastar.rl`. It plans on what the UAV has sensed, unless it is omniscient."""
+        """Make the `Guide` that the wrappers of `daastar.rl` need.
+
+        Args:
+            planner: As `Guide` takes it. A mission has only its own.
+            omniscient: Plan on the true world, not on what the UAV has sensed.
+        """
         return self.simulation.guide(planner, omniscient)
 
     def _info(self) -> dict:
@@ -52,7 +70,11 @@ class SingleEnv(gymnasium.Env):
 
 
 class BatchEnv(VectorEnv):
-    """The step after an episode's last ignores its action and begins the next, as is Gymnasium's default."""
+    """A simulation of `num_envs` UAVs as a Gymnasium vector: what `gymnasium.make_vec` gives.
+
+    The step after an episode's last ignores its action and begins the next, as is Gymnasium's default. The
+    other arguments are those of `SingleEnv`.
+    """
 
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
@@ -109,4 +131,4 @@ def _simulate(name: str, settings: EnvSettings | None, values: dict[str, Any], c
     kind = simulation_named(name)
     if settings and values:
         raise InputError("give an environment either `settings` or keywords, not both")
-    return kind(settings or kind.Settings(**values), count)
+    return kind(settings or from_flat(kind.Settings, values), count)

@@ -1,4 +1,4 @@
-"""What the missions share: discrete moves, and their own planner and shield, which serve a whole vector."""
+"""The base class of environments with discrete moves that bring their own planner and shield."""
 
 from abc import abstractmethod
 from typing import Any, ClassVar, NamedTuple
@@ -12,21 +12,28 @@ from daastar.rl.guidance.guide import Guide
 
 
 class Lessons(NamedTuple):
-    """A row for each UAV."""
+    """The planner's labels for imitation, with a row for each UAV."""
 
-    regrets: np.ndarray  # how much more each action costs than the best
-    action: np.ndarray
-    cost: np.ndarray  # to go
+    regrets: np.ndarray  # (count, actions): how much more each action costs than the best
+    action: np.ndarray  # (count,): the best
+    cost: np.ndarray  # (count,): the cost to go
 
     @staticmethod
-    def of(totals: np.ndarray, tie: float) -> "Lessons":
-        """From each action's cost with the cost to go after it. A regret of up to `tie` is none."""
-        cost = totals.min(axis=1)
-        regrets = totals - np.where(cost < np.inf, cost, 0)[:, None]
-        return Lessons(np.where(regrets > tie, regrets, 0).astype(np.float32), totals.argmin(axis=1), cost)
+    def of(action_costs: np.ndarray, tie: float) -> "Lessons":
+        """Label by each action's cost plus the cost to go after it. A regret of up to `tie` counts as 0."""
+        cost = action_costs.min(axis=1)
+        regrets = action_costs - np.where(cost < np.inf, cost, 0)[:, None]
+        return Lessons(
+            np.where(regrets > tie, regrets, 0).astype(np.float32), action_costs.argmin(axis=1), cost
+        )
 
 
 class Mission(Simulation):
+    """A simulation whose planner is no search from one cell to another, and serves the whole batch at once.
+
+    A subclass sets `MOVES`, and writes `allowed` and `lessons` besides what `Simulation` asks for.
+    """
+
     MOVES: ClassVar[np.ndarray]  # each action's offset
     # The first two are what the wrappers `Teacher` and `Shield` add to a single environment.
     HINTS: ClassVar[tuple[str, ...]] = "teacher", "action_mask"
@@ -46,10 +53,11 @@ class Mission(Simulation):
 
     @abstractmethod
     def allowed(self) -> np.ndarray:
-        """For each UAV, the actions that the shield lets pass."""
+        """(count, actions) bool: the actions that the shield lets pass."""
 
     @abstractmethod
-    def lessons(self) -> Lessons: ...
+    def lessons(self) -> Lessons:
+        """Ask the planner what each UAV should do now."""
 
     def hints(self) -> dict[str, np.ndarray]:
         hints = {"action_mask": self.allowed()} if "action_mask" in self.settings.hints else {}
@@ -66,7 +74,7 @@ class Mission(Simulation):
 
 
 class MissionGuide(Guide):
-    """Gives the wrappers the answers of a mission's own planner, in place of planning on a map."""
+    """A guide that passes on the answers of a mission's own planner, in place of planning on a map."""
 
     def __init__(self) -> None:
         self.steering = None
@@ -86,7 +94,7 @@ class MissionGuide(Guide):
     def regrets(self) -> np.ndarray:
         return self._mission.lessons().regrets[0]
 
-    def totals(self) -> np.ndarray:
+    def action_costs(self) -> np.ndarray:
         return self.cost() + self.regrets()
 
     def offsets(self) -> np.ndarray:

@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -14,6 +14,7 @@ from daastar.errors import InputError
 from daastar.rl.envs.simulation import EnvSettings
 from daastar.search.grid import MAX_CELLS, size_text
 from daastar.search.regions import largest_region
+from daastar.setting_groups import to_flat
 from daastar.settings import check_range
 from daastar.world import World, check_voxel, city, cruise_altitude, energy, forest, load_world
 from daastar.world.generators import CITY_SHAPE, FOREST_SHAPE, check_shape
@@ -23,7 +24,6 @@ GENERATORS: dict[str, tuple[Callable[..., World], tuple[int, ...]]] = {  # each 
     "forest": (forest, FOREST_SHAPE),
 }
 SPLITS = "train", "validation", "test"
-READING = "window", "layers", "layer_height", "cell_size", "height_scale"  # the options of `load_world`
 TEST_WORLDS = 100  # A mission's evaluation generates no more, so that it starts quickly.
 
 
@@ -39,7 +39,7 @@ class Airspace:
         self._regions: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def draw_cell(self, world: int, highest: int | None, rng: np.random.Generator) -> tuple[int, ...]:
-        """Any voxel of the world's main body of air, up to layer `highest`, with equal chance."""
+        """Draw a voxel of the world's largest region of air, up to layer `highest`, with equal chance."""
         if world not in self._regions:
             region = largest_region(self.maps[world])
             self._regions[world] = region, _running_counts(region)
@@ -60,6 +60,8 @@ def _running_counts(marked: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class WorldSettings(EnvSettings):
+    """Which worlds the UAV flies in."""
+
     world: str = "city"  # a generator's name or a file; from Python also the world itself
     shape: tuple[int, int, int] | None = None  # of a generated world
     world_seed: int = 0
@@ -83,15 +85,26 @@ class WorldSettings(EnvSettings):
 
 
 @dataclass(frozen=True)
-class RouteSettings(WorldSettings):
-    """A flight from a start to a goal in a 3D world."""
+class FileOptions:
+    """How a world's file is read: the options of `load_world`."""
 
-    # How a file is read: see `load_world`.
     window: tuple[int, int, int, int] | None = None
     layers: int | None = None
     layer_height: float | None = None
     cell_size: float | None = None
     height_scale: float | None = None
+    base: float | None = None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in to_flat(self).items() if value is not None}
+
+
+@dataclass(frozen=True)
+class RouteSettings(WorldSettings):
+    """The settings of a flight from a start to a goal in a 3D world. Points are (z, row, col)."""
+
+    file_options: FileOptions = field(default_factory=FileOptions)
     endpoints: Literal["fixed", "random"] = "fixed"
     start: tuple[int, int, int] | None = None
     goal: tuple[int, int, int] | None = None
@@ -102,7 +115,7 @@ class RouteSettings(WorldSettings):
         super().__post_init__()
         check_range(self, "keep_goal", 0, 1)
         check_range(self, "highest", 0)
-        if self.built_in and (given := [name for name in READING if getattr(self, name) is not None]):
+        if self.built_in and (given := list(self.file_options.given)):
             raise InputError(
                 f"{given[0]} says how to read a world's file, but the world is a generated {self.world}"
             )
@@ -115,22 +128,25 @@ class RouteSettings(WorldSettings):
         changes: dict[str, Any] = {"split": "test"}
         if given.get("endpoints") != "fixed":
             changes |= {"endpoints": "random", "start": None, "goal": None, "highest": None}
-        return changes | (dict.fromkeys(READING) if "world" in given else {})
+        return changes | (to_flat(FileOptions()) if "world" in given else {})
 
     def keeps_goal(self, rng: np.random.Generator) -> bool:
         return bool(self.keep_goal) and self.split == "train" and rng.random() < self.keep_goal
 
     def own_world(self) -> World:
-        """The file's, or the one given from Python."""
+        """Load the file, or take the world that was given from Python."""
         source: Any = self.world
         if isinstance(source, str | Path):
-            return load_world(source, **{name: getattr(self, name) for name in READING})
+            return load_world(source, **self.file_options.given)
         return source if isinstance(source, World) else World(source)
 
 
 @dataclass(frozen=True)
 class SceneSettings(RouteSettings):
-    """With `fixed` endpoints, a start or goal that is not given is a corner of the cruise layer."""
+    """The worlds and endpoints of a flight among voxels.
+
+    With `fixed` endpoints, a start or goal that is not given is a corner of the cruise layer.
+    """
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,4 +1,4 @@
-"""What an environment supplies to the Gymnasium interfaces, the training loop and the evaluation."""
+"""The base classes of every environment: its settings, and the simulation of a batch of UAVs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
@@ -19,13 +19,18 @@ MAX_POSITIONS = 2**27  # that the UAVs of a vector remember between them
 
 
 def check_parts(observe: Collection[str] | None, parts: Collection[str]) -> None:
+    """Raise `InputError` unless `observe` is None or names some of `parts`."""
     if observe is not None and not (observe and set(observe) <= set(parts)):
         raise InputError(f"observe must list some of {', '.join(parts)}, not {observe!r}")
 
 
 @dataclass(frozen=True)
 class EnvSettings(ABC):
-    """Simulations that share one of these share whatever it has loaded."""
+    """The settings that every environment has. Subclass it, as a frozen dataclass, to add your own.
+
+    A field that is itself a dataclass is a group, whose members users name directly: see
+    `daastar.setting_groups`. Simulations that share one settings object also share whatever it has loaded.
+    """
 
     max_steps: int | None = None  # of an episode; None leaves it to the environment
     collision_ends: bool = False
@@ -43,15 +48,29 @@ class EnvSettings(ABC):
 
     @abstractmethod
     def for_evaluation(self, given: dict[str, Any]) -> dict[str, Any]:
-        """What `rl eval` changes to draw random scenarios, beside the settings `given` to it."""
+        """The settings that `rl eval` changes to draw unseen scenarios, when the user has set `given`."""
 
     @abstractmethod
     def fingerprint(self) -> str:
-        """Changes with the content of the files that the settings name."""
+        """A short text that changes with the content of the files that the settings name."""
 
 
 class Simulation(ABC):
-    """The dynamics of `count` independent UAVs. Flat float32 observations end in `items` and `maps`."""
+    """The dynamics of a batch of independent UAVs, which `interfaces` offers to Gymnasium.
+
+    A subclass sets the class variables, the two spaces and `max_steps`, and writes the abstract methods.
+
+    Args:
+        settings: An instance of `Settings`.
+        count: The number of UAVs.
+
+    Attributes:
+        steps: (count,): the steps of each UAV's episode so far.
+        tally: (count, len(TALLIES)): each episode's running totals.
+        items: The rows and columns of a list near the end of the observation. A row that begins with 0 is
+            unused.
+        maps: The (channels, H, W) of each map that follows it.
+    """
 
     Settings: ClassVar[type[EnvSettings]]
     continuous: ClassVar[bool] = False  # whether actions are a box from -1 to 1
@@ -59,7 +78,7 @@ class Simulation(ABC):
     TALLIES: ClassVar[tuple[str, ...]]
     observation_space: spaces.Box
     action_space: spaces.Box | spaces.Discrete
-    items: tuple[int, int] = (0, 0)  # the rows and columns of a list. A row that begins with 0 is unused.
+    items: tuple[int, int] = (0, 0)
     maps: tuple[tuple[int, int, int], ...] = ()
     # Planners that draw a whole route, off the actions. Each reports on the episode just begun.
     BASELINES: ClassVar[dict[str, Callable[[Any, np.random.Generator], dict[str, float]]]] = {}
@@ -71,11 +90,23 @@ class Simulation(ABC):
         self.tally = np.zeros((count, len(self.TALLIES)))
 
     def begin(self, uav: int, rng: np.random.Generator) -> None:
+        """Start a new episode for one UAV."""
         self.steps[uav] = self.tally[uav] = 0
         self._begin(uav, rng)
 
     def step(self, actions: np.ndarray, flying: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Reward, terminated and truncated. A UAV that is not `flying` is left as it is."""
+        """Move the UAVs by one step.
+
+        Args:
+            actions: One for each UAV.
+            flying: (count,) bool. A UAV that is not flying is left as it is.
+
+        Returns:
+            The (count,) rewards, terminations and truncations.
+
+        Raises:
+            InputError: If an action is not in the action space. Nothing has changed then.
+        """
         moves = self._decode(actions)
         self.steps += flying
         reward, terminated = self._step(moves, flying)
@@ -98,7 +129,7 @@ class Simulation(ABC):
         )
 
     def _new_log(self, columns: int, dtype: Any) -> np.ndarray:
-        """For each UAV, a row for the start and for each step."""
+        """Allocate a (count, max_steps + 1, columns) record of the episodes."""
         if self.count * self.max_steps > MAX_POSITIONS:
             raise InputError(
                 f"{self.count:,} episodes of {self.max_steps:,} steps are over the limit of {MAX_POSITIONS:,}"
@@ -106,24 +137,26 @@ class Simulation(ABC):
         return np.zeros((self.count, self.max_steps + 1, columns), dtype)
 
     def _lay_out(self, sizes: dict[str, int], shown: Collection[str], bound: float = 1) -> np.ndarray:
-        """Sets the observation space. Returns where each part starts (-1 if not shown), then the end."""
+        """Set the observation space. Returns where each part starts (-1 if not shown), then the end."""
         used = np.array([size * (name in shown) for name, size in sizes.items()])
         self.observation_space = spaces.Box(-bound, bound, (int(used.sum()),), np.float32)
         return np.append(np.where(used, used.cumsum() - used, -1), used.sum())
 
     @abstractmethod
-    def _begin(self, uav: int, rng: np.random.Generator) -> None: ...
+    def _begin(self, uav: int, rng: np.random.Generator) -> None:
+        """Draw a scenario for one UAV."""
 
     @abstractmethod
     def _decode(self, actions: np.ndarray) -> np.ndarray:
-        """What `_step` takes. It refuses bad actions, before anything has changed."""
+        """Check the actions, and turn them into what `_step` takes."""
 
     @abstractmethod
     def _step(self, moves: np.ndarray, flying: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Reward and terminated. `steps` already counts this step."""
+        """Apply the moves, and return the rewards and terminations. `steps` already counts this step."""
 
     @abstractmethod
-    def observe(self) -> np.ndarray: ...
+    def observe(self) -> np.ndarray:
+        """The (count, size) float32 observations."""
 
     @abstractmethod
     def guide(self, planner: Any = "exact", omniscient: bool = False) -> Guide:
@@ -135,7 +168,7 @@ class Simulation(ABC):
 
     @abstractmethod
     def verdict(self, uav: int) -> dict[str, float]:
-        """The finished episode against the yardstick: at least `solved`, 0 or 1, and a `score` up to 1."""
+        """Score a finished episode. The result has at least `solved`, 0 or 1, and a `score` up to 1."""
 
     @abstractmethod
     def frame(self, uav: int) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daastar.rl.geometry import cell_at, effort
+from daastar.rl.geometry import cell_at, move_cost
 from daastar.search.compiled import inlined, kernel
 from daastar.search.sight import POINT, Cell, Point, between, first_hit, is_free, point
 from daastar.world.energy import LEVEL, VERTICAL
@@ -29,7 +29,9 @@ class Rotor(NamedTuple):
     disc_area: float = 0.5  # m²
 
 
-class Rules(NamedTuple):
+class UrbanRules(NamedTuple):
+    """The rewards and speeds of `UrbanSettings`, as kernels take them."""
+
     reward: int
     goal_reward: float
     collision_cost: float
@@ -41,8 +43,8 @@ class Rules(NamedTuple):
     cell_size: Point
 
 
-class Fleet(NamedTuple):
-    """All but `free` and `beta` have a row for each UAV."""
+class UrbanFleet(NamedTuple):
+    """The worlds and 3DSIC's weights, and from `world` on a row for each UAV."""
 
     free: np.ndarray  # (worlds, Z, H, W)
     beta: np.ndarray  # empty without 3DSIC
@@ -54,7 +56,7 @@ class Fleet(NamedTuple):
 
 
 @inlined
-def position_of(fleet: Fleet, uav: int, ago: int = 0) -> Point:
+def position_of(fleet: UrbanFleet, uav: int, ago: int = 0) -> Point:
     return point(fleet.path[uav, max(fleet.steps[uav] - ago, 0) % fleet.path.shape[1]])
 
 
@@ -70,7 +72,7 @@ def slice_at(free: np.ndarray, beta: np.ndarray, z: int, row: int, col: int) -> 
 
 
 @kernel
-def _crowding(free: np.ndarray, beta: np.ndarray, cell: Cell, square: int) -> float:
+def _obstacle_term(free: np.ndarray, beta: np.ndarray, cell: Cell, square: int) -> float:
     """1 + Obs of Eq. 17, over the part of the square that is on the map."""
     (z, row, col), half, total = cell, square // 2, 1.0
     for r in range(max(row - half, 0), min(row + half + 1, free.shape[1])):
@@ -85,7 +87,8 @@ def _distance(offset: Point, level_only: bool) -> float:
 
 
 @inlined
-def _joules(rotor: Rotor, rules: Rules, offset: Point) -> float:
+def _joules(rotor: Rotor, rules: UrbanRules, offset: Point) -> float:
+    """The energy of one move by the paper's rotor power model, at constant speed."""
     metres = math.sqrt((offset[1] * rules.cell_size[1]) ** 2 + (offset[2] * rules.cell_size[2]) ** 2)
     seconds = max(rules.seconds, metres / rules.max_speed)
     level, climb = metres / seconds, offset[0] * rules.cell_size[0] / seconds
@@ -105,11 +108,16 @@ def advance(
     flying: np.ndarray,
     tally: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rewards and arrivals. `steps` already counts this step. Plain tuples make the call quicker."""
-    fleet, rules, rotor = Fleet(*fleet_fields), Rules(*rule_fields), Rotor(*rotor_fields)
+    """Move each flying UAV, and return the rewards and arrivals. `steps` already counts this step.
+
+    The records come as plain tuples, which makes the call quicker.
+    """
+    fleet, rules, rotor = UrbanFleet(*fleet_fields), UrbanRules(*rule_fields), Rotor(*rotor_fields)
     rewards, arrived = np.zeros(len(moves)), np.zeros(len(moves), np.bool_)
-    beta, flat = fleet.beta, rules.reward == CUMULATIVE_2D
-    crowd_beta = beta if flat else beta[:0]  # Eq. 16 counts obstacles on the slice, and Eq. 18 on the layer.
+    beta, level_only = fleet.beta, rules.reward == CUMULATIVE_2D
+    obstacle_beta = (
+        beta if level_only else beta[:0]
+    )  # Eq. 16 counts obstacles on the slice, and Eq. 18 on the layer.
     for uav in range(len(moves)):
         if not flying[uav]:
             continue
@@ -119,13 +127,13 @@ def advance(
         there = here if collided else (here[0] + move[0], here[1] + move[1], here[2] + move[2])
         cell = hit if collided else cell_at(there)
         arrived[uav] = not collided and _distance(between(there, goal), False) <= rules.arrival
-        spent = effort(move, LEVEL, VERTICAL)
+        energy = move_cost(move, LEVEL, VERTICAL)
 
         gain, charge = rules.goal_reward * arrived[uav], 0.0
         if rules.reward != TRADITIONAL and not collided:
             before, after = (
-                _distance(between(here, goal), flat),
-                _distance(between(there, goal), flat),
+                _distance(between(here, goal), level_only),
+                _distance(between(there, goal), level_only),
             )
             # The integral of C / (1 + d) over the way gained. Way lost is charged in full, so no loop pays.
             approach = rules.constant * math.log((1 + before) / (1 + after))
@@ -133,30 +141,30 @@ def advance(
                 gain += (
                     rules.constant
                     * rules.square**2
-                    / (max(after, 1) * _crowding(free, crowd_beta, cell, rules.square))
+                    / (max(after, 1) * _obstacle_term(free, obstacle_beta, cell, rules.square))
                 )
             elif approach > 0:
-                gain += approach / _crowding(free, crowd_beta, cell, rules.square)
+                gain += approach / _obstacle_term(free, obstacle_beta, cell, rules.square)
             else:
                 charge = -approach
         penalty = rules.collision_cost * collided
         if len(beta):  # Eq. 15, in which both terms hold the energy
             share = slice_at(free, beta, cell[0], cell[1], cell[2])
             gain, penalty = (1 - share) * gain, share * penalty
-        rewards[uav] = gain - penalty - spent - charge
+        rewards[uav] = gain - penalty - energy - charge
 
         for axis in range(3):
             fleet.path[uav, fleet.steps[uav] % fleet.path.shape[1], axis] = there[axis]
             fleet.last[uav, axis] = move[axis]
         tally[uav, SUCCESS] = arrived[uav]
         tally[uav, COLLISIONS] += collided
-        tally[uav, ENERGY] += spent
+        tally[uav, ENERGY] += energy
         tally[uav, JOULES] += _joules(rotor, rules, between(here, there))
     return rewards, arrived
 
 
 @kernel
-def steered(actions: np.ndarray, stride: np.ndarray) -> np.ndarray:
+def moves_of_actions(actions: np.ndarray, stride: np.ndarray) -> np.ndarray:
     """Eq. 1: the move of each (speed, heading, climb). `stride` is the rows and columns of a full step."""
     moves = np.empty_like(actions)
     for uav, (speed, heading, climb) in enumerate(actions):

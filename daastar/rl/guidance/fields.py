@@ -1,4 +1,4 @@
-"""Cost-to-go fields from an exact or a learned planner, and the way down one. Maps here are all 3D."""
+"""Cost-to-go fields from an exact or a learned planner. Maps here are all 3D."""
 
 import math
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from daastar.search.lattice import Lattice, make_lattice
 from daastar.search.sight import Cell
 from daastar.world import slice_image
 
-LEAST_LEARNED_COST = 0.02  # or a track of zeros would have no direction
+MIN_LEARNED_COST = 0.02  # or a track of zeros would have no direction
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Moves:
 
 
 def exact_field(grid: Grid, goal: Cell, moves: Moves) -> np.ndarray:
+    """Compute the least cost from every cell to `goal`."""
     shape = grid.free.shape
     max_cost = grid.max_cost * max(moves.level, moves.vertical)  # It must bound a move's cost.
     return compute_fields(
@@ -56,9 +57,10 @@ def exact_field(grid: Grid, goal: Cell, moves: Moves) -> np.ndarray:
 
 
 def learned_field(planner: Any, grid: Grid, start: Cell, goal: Cell, moves: Moves) -> np.ndarray:
-    """The true cost of following a learned planner's costs to the goal.
+    """Compute the true cost of following a learned planner's costs to the goal.
 
-    Its cost map ranks the ground cells. Routes go only down that ranking, at whichever altitudes cost least.
+    The cost to go on its cost map ranks the ground cells. Routes go only down that ranking, at whichever
+    altitudes cost least.
     """
     free = grid.free
     if grid.cost is not None:
@@ -66,30 +68,33 @@ def learned_field(planner: Any, grid: Grid, start: Cell, goal: Cell, moves: Move
     binary = planner.channels == 1 and len(free) == 1
     image = free[0] if binary else slice_image(~free, max(start[0], goal[0]))
     costs = planner.cost_map(image, start[1:], goal[1:])
-    ground = read_grid(((costs - costs.min() + LEAST_LEARNED_COST) * free.any(axis=0))[None])
+    ground = read_grid(((costs - costs.min() + MIN_LEARNED_COST) * free.any(axis=0))[None])
     level = replace(moves, neighbors=4 if moves.neighbors in (4, 6) else 8, level=1, vertical=1)
     rank = exact_field(ground, (0, *goal[1:]), level)[0]
     field = np.full(free.shape, np.inf)
     field[goal] = 0
     order = np.argsort(rank, axis=None)[: np.isfinite(rank).sum()]
     offsets, lengths, cutting = level.table
-    _sweep(free, field, rank, order, (offsets, lengths * moves.level, cutting), moves.vertical)
+    _relax_in_order(free, field, rank, order, (offsets, lengths * moves.level, cutting), moves.vertical)
     return field
 
 
 @kernel
 def allowed_moves(free: np.ndarray, cell: Cell, offsets: np.ndarray, corner_cutting: bool) -> np.ndarray:
+    """Which of the (k, 3) moves from `cell` are not blocked."""
     return np.array([can_move(free, cell, move, corner_cutting) for move in offsets])
 
 
 @kernel
-def totals(free: np.ndarray, cost: np.ndarray, field: np.ndarray, cell: Cell, table: MoveTable) -> np.ndarray:
+def action_costs(
+    free: np.ndarray, cost: np.ndarray, field: np.ndarray, cell: Cell, table: MoveTable
+) -> np.ndarray:
     """For each move, its own cost and the cost to go after it."""
     return np.array([cost_via(free, cost, field, cell, table, k) for k in range(len(table[0]))])
 
 
 @kernel
-def _sweep(
+def _relax_in_order(
     free: np.ndarray,
     field: np.ndarray,
     rank: np.ndarray,
@@ -97,7 +102,11 @@ def _sweep(
     table: MoveTable,
     vertical: float,
 ) -> None:
-    """The first pass goes down `rank` only. Later ones lead out of what it left as dead ends."""
+    """Find the shortest paths of an acyclic graph, by relaxing its cells in topological `order`.
+
+    The graph's level moves are those that go down `rank` (Cormen et al., "Introduction to Algorithms"). Later
+    passes allow any move, to lead out of the dead ends that the first has left.
+    """
     offsets, lengths, corner_cutting = table
     first, gained = True, True
     while gained:

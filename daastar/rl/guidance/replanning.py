@@ -23,7 +23,7 @@ NO_ROUTE = np.empty((0, 3), np.int64)
 _shared_fields: WeakValueDictionary[tuple, np.ndarray] = WeakValueDictionary()
 
 
-class Chart(NamedTuple):
+class KnownMap(NamedTuple):
     """A map as the environment gave it, and as a 3D grid."""
 
     source: Any
@@ -32,13 +32,13 @@ class Chart(NamedTuple):
     read_only: bool
 
     @staticmethod
-    def of(source: Any) -> "Chart":
+    def of(source: Any) -> "KnownMap":
         grid, owner = read_grid(source), source
         free = grid.free.reshape((1, *grid.free.shape)[-3:])
         while isinstance(owner, np.ndarray) and not owner.flags.writeable:
             owner = owner.base
         uniform = Grid(free, np.full(free.shape, grid.unit), grid.unit, grid.unit) if grid.unit != 1 else None
-        return Chart(source, uniform or grid._replace(free=free), grid.free.ndim, owner is None)
+        return KnownMap(source, uniform or grid._replace(free=free), grid.free.ndim, owner is None)
 
     def is_free(self, cell: Cell) -> bool:
         (z, row, col), (depth, height, width) = cell, self.grid.free.shape
@@ -46,14 +46,16 @@ class Chart(NamedTuple):
 
 
 class Query(NamedTuple):
-    chart: Chart
+    """What a guide asks of its planner."""
+
+    known: KnownMap
     cell: Cell
     goal: Cell
     moves: Moves
 
 
 class Replanner:
-    """`planner` is as `Guide` takes it."""
+    """Holds a cost-to-go field, and plans again only if it must. `planner` is as `Guide` takes it."""
 
     field: np.ndarray
 
@@ -63,25 +65,28 @@ class Replanner:
         self._planned: Query | None = None
 
     def begin(self, query: Query) -> None:
-        """A new episode. Only an exact field is the same from every start."""
+        """Start an episode. A field that is not exact depends on the start, so it may be dropped."""
         if self._planned and not self._exact and self._planned.cell != query.cell:
             self._planned = None
 
     def route(self, query: Query, limit: int, whole_field: bool = False) -> np.ndarray:
-        """The first `limit` moves. `field` is then true along the route, or with `whole_field` all over."""
-        if not (query.chart.is_free(query.cell) and query.chart.is_free(query.goal)):
+        """Return the cells of the first `limit` moves, or none if there is no route.
+
+        `field` is then true along the route, or with `whole_field` all over.
+        """
+        if not (query.known.is_free(query.cell) and query.known.is_free(query.goal)):
             return NO_ROUTE
         closed, opened = self._changes(query)
         if closed and not (opened or whole_field):
             # With more walls and no fewer, a route that is still clear is still the best.
-            route, as_planned = self._descend(query, query.chart.grid.free.size)
+            route, as_planned = self._descend(query, query.known.grid.free.size)
             if as_planned:
                 return route[: limit + 1]
         if closed or opened:
-            self.field, chart = self._plan(query), query.chart
+            self.field, known = self._plan(query), query.known
             # Holding the map also keeps its id, which the shared fields go by, from passing to another.
             self._planned = (
-                query if chart.read_only else query._replace(chart=chart._replace(grid=deepcopy(chart.grid)))
+                query if known.read_only else query._replace(known=known._replace(grid=deepcopy(known.grid)))
             )
         return self._descend(query, limit)[0]
 
@@ -89,7 +94,7 @@ class Replanner:
         """Whether cells have closed since the last plan, and whether anything else has changed."""
         if not self._planned or self._planned[2:] != query[2:]:
             return False, True
-        before, now = self._planned.chart.grid, query.chart.grid
+        before, now = self._planned.known.grid, query.known.grid
         if before is now:
             return False, False
         if before.free.shape != now.free.shape or not np.array_equal(before.flat_cost, now.flat_cost):
@@ -103,9 +108,9 @@ class Replanner:
         return descend(grid.free, grid.flat_cost, self.field, cell, goal, moves.table, limit, TIE, True)
 
     def _plan(self, query: Query) -> np.ndarray:
-        if not query.chart.read_only:
+        if not query.known.read_only:
             return self._compute(query)
-        key = id(query.chart.source), *query[2:], None if self._exact else (id(self._planner), query.cell)
+        key = id(query.known.source), *query[2:], None if self._exact else (id(self._planner), query.cell)
         field = _shared_fields.get(key)
         _shared_fields[key] = field = self._compute(query) if field is None else field
         return field
@@ -131,6 +136,7 @@ def _load(name: str | Path) -> Any:
 
 @kernel
 def _closed_and_opened(before: np.ndarray, now: np.ndarray) -> tuple[bool, bool]:
+    """Whether any cell of a flat mask has become blocked, and whether any has become free."""
     closed = opened = False
     for i in range(len(now)):
         closed |= now[i] < before[i]

@@ -17,6 +17,8 @@ Info = dict[str, Any]
 
 
 class _Guided(gymnasium.Wrapper):
+    """Lets the guide look after each reset and step, and then calls `_amend`."""
+
     def __init__(self, env: gymnasium.Env, guide: Guide) -> None:
         super().__init__(env)
         self.guide, actions = guide, env.action_space
@@ -51,7 +53,19 @@ class _Guided(gymnasium.Wrapper):
 
 
 class Shaping(_Guided):
-    """Adds `weight` times the fall in the planner's cost to go to each reward."""
+    """Adds the fall in the planner's cost to go to each reward.
+
+    This is potential-based shaping (Ng, Harada and Russell 1999) without the discount. A step to or from a
+    state with no route gets nothing.
+
+    Args:
+        env: An environment with `Discrete` actions, or with a `Box` if the guide has a `Steering`.
+        guide: Plans on that environment. Several wrappers may share it.
+        weight: The reward for each unit that the cost to go falls.
+
+    Raises:
+        InputError: If the guide's moves do not suit the action space.
+    """
 
     def __init__(self, env: gymnasium.Env, guide: Guide, weight: float = 2.0) -> None:
         super().__init__(env, guide)
@@ -75,9 +89,18 @@ class Shaping(_Guided):
 
 
 class Advice(_Guided):
-    """Shows the planner's next move, or the offset to its next waypoint.
+    """Adds the planner's next move, or the offset to its next waypoint, to the observation.
 
     A `Dict` observation gains the key "advice". Any other is flattened, and the advice comes first.
+
+    Args:
+        env: An environment with `Discrete` actions, or with a `Box` if the guide has a `Steering`.
+        guide: Plans on that environment. Several wrappers may share it.
+        show: "move" for the flattened action, which is one-hot if discrete; or "waypoint" for a (z, row, col)
+            offset in cells, divided by 13 to lie within -1 and 1.
+
+    Raises:
+        InputError: If the guide's moves do not suit the action space, or `show` is unknown.
     """
 
     def __init__(self, env: gymnasium.Env, guide: Guide, show: Literal["move", "waypoint"] = "move") -> None:
@@ -107,10 +130,19 @@ class Advice(_Guided):
 
 
 class Teacher(_Guided):
-    """Labels each state for imitation. `info["teacher_action"]` is the planner's action. `info["teacher"]`
-    repeats a continuous one, or has how much more each discrete action costs than the best.
+    """Adds the planner's label for each state to `info`, for imitation as in DAgger (Ross et al. 2011).
 
-    Without `ties`, only the planner's own action is best. That is far easier to learn beside `Advice`.
+    `info["teacher_action"]` is the planner's action. `info["teacher"]` repeats a continuous one, or has how
+    much more each discrete action costs than the best.
+
+    Args:
+        env: An environment with `Discrete` actions, or with a `Box` if the guide has a `Steering`.
+        guide: Plans on that environment. Several wrappers may share it.
+        ties: Whether equally good actions all count as best. Without, only the planner's own does, which is
+            far easier to learn beside `Advice`.
+
+    Raises:
+        InputError: If the guide's moves do not suit the action space.
     """
 
     def __init__(self, env: gymnasium.Env, guide: Guide, ties: bool = True) -> None:
@@ -126,12 +158,20 @@ class Teacher(_Guided):
 
 
 class Shield(_Guided):
-    """Refuses an action that collides on the known map, or that leaves no way to the goal within the budget.
+    """Replaces an action that collides on the known map, or that leaves no way to the goal in time.
 
-    `budget` gives what the environment has left to spend, in the guide's costs: steps, if every move costs 1.
-    With one, the planner's action replaces a refused one. Without, nothing is planned: the most similar clear
-    move replaces it, or a hover. `info["refused"]` tells of it, and `info["action_mask"]` marks the discrete
-    actions that will pass.
+    `info["refused"]` tells of it, and `info["action_mask"]` marks the discrete actions that will pass. The
+    idea is that of Alshiekh et al. 2018, "Safe Reinforcement Learning via Shielding".
+
+    Args:
+        env: An environment with `Discrete` actions, or with a `Box` if the guide has a `Steering`.
+        guide: Plans on that environment. Several wrappers may share it.
+        budget: From the unwrapped environment to what it has left to spend, in the guide's costs: steps, if
+            every move costs 1. With one, the planner's action replaces a refused one. Without, nothing is
+            planned: the most similar clear move replaces it, or a hover.
+
+    Raises:
+        InputError: If the guide's moves do not suit the action space.
     """
 
     def __init__(
@@ -141,6 +181,7 @@ class Shield(_Guided):
         self.budget = budget
 
     def action_masks(self) -> np.ndarray:
+        """Which discrete actions will pass, under the name that maskable learners call."""
         return self._mask
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, Info]:
@@ -169,13 +210,15 @@ class Shield(_Guided):
         if self.guide.steering:
             return observation, info
         mask = self.guide.allowed()
-        if self.budget and np.isfinite(totals := self.guide.totals()).any():
-            mask &= totals <= max(self.budget(self.unwrapped), totals.min()) * (1 + TIE)
+        if self.budget and np.isfinite(action_costs := self.guide.action_costs()).any():
+            mask &= action_costs <= max(self.budget(self.unwrapped), action_costs.min()) * (1 + TIE)
         self._mask = mask if mask.any() else ~mask  # Walled in, the agent may as well choose.
         return observation, info | {"action_mask": self._mask}
 
 
 class Transition(NamedTuple):
+    """One step of an episode."""
+
     observation: Any
     action: Any
     reward: float
@@ -187,7 +230,21 @@ class Transition(NamedTuple):
 def demonstrate(
     env: gymnasium.Env, guide: Guide, episodes: int, seed: int | None = None, max_steps: int = 10_000
 ) -> Iterator[Transition]:
-    """The planner's own episodes, for a replay buffer or for imitation."""
+    """Let the planner fly whole episodes, for a replay buffer or for imitation.
+
+    Args:
+        env: The environment, with any wrappers whose observations and rewards the transitions should have.
+        guide: Plans on that environment.
+        episodes: How many to fly.
+        seed: For the first reset.
+        max_steps: An episode is truncated after this many.
+
+    Yields:
+        Each step's `Transition`.
+
+    Raises:
+        InputError: If the guide's moves do not suit the action space.
+    """
     taught = Teacher(env, guide)
     for episode in range(episodes):
         observation, info = taught.reset(seed=None if episode else seed)

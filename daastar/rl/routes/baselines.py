@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from daastar.rl.routes.lattice import Nodes
+from daastar.rl.routes.lattice import MotionLattice
 from daastar.rl.routes.smoothing import pulled_taut
 from daastar.rl.routes.space import Space, along, is_safe, norm
 from daastar.search.compiled import kernel
@@ -17,7 +17,7 @@ YARDSTICK_STEP, YARDSTICK_TURN_COST = 1.0, 0.01  # metres
 
 @kernel
 def rrt(space: Space, start: Point, goal: Point, step: float, rng: np.random.Generator) -> np.ndarray:
-    """LaValle's rapidly-exploring random tree. It stops at its first route."""
+    """Grow a rapidly-exploring random tree (LaValle 1998), and return its first route's (n, 3) points."""
     points, parents, route = [start], [-1], [goal]
     for _ in range(MAX_SAMPLES):
         if norm(between(points[-1], goal)) <= step and is_safe(space, points[-1], goal):
@@ -40,8 +40,8 @@ def rrt(space: Space, start: Point, goal: Point, step: float, rng: np.random.Gen
 
 
 def yardstick(space: Space, start: Point, goal: Point) -> np.ndarray:
-    """Theta* on a lattice of 1 m, pulled taut."""
-    nodes = Nodes(space, start, YARDSTICK_STEP)
+    """Find a near-shortest route: Theta* (Nash et al. 2007) on a lattice of 1 m, pulled taut."""
+    nodes = MotionLattice(space, start, YARDSTICK_STEP)
     ends, legs = nodes.around(goal, 2 * YARDSTICK_STEP)
     if not len(ends):
         return np.empty((0, 3))

@@ -20,8 +20,11 @@ GRAIN = 2**-32  # On it sums are exact, so routes of equal length tie exactly.
 MOVES, LENGTHS, _ = Moves(26).table  # in steps
 
 
-class Nodes:
-    """A lattice through `anchor`. Bit k of a node's `exits` says that `MOVES[k]` is safe all along."""
+class MotionLattice:
+    """The points that steps of `step` metres reach from `anchor`, as flat nodes.
+
+    Bit k of a node's `exits` says that `MOVES[k]` is safe all along.
+    """
 
     def __init__(self, space: Space, anchor: Any, step: float) -> None:
         self.space, self.step = space, float(step)
@@ -54,7 +57,7 @@ class Nodes:
         return _around(self.space, self.origin, self.step, self.exits.reshape(self.shape), goal, float(reach))
 
     def cost_to_go(self, nodes: Any, metres: Any = 0.0) -> np.ndarray:
-        """In steps, from every node to the best of `nodes` and `metres` on from there."""
+        """Compute the cost in steps from every node to the best of `nodes`, and `metres` on from there."""
         field = np.full(len(self.exits), np.inf)
         field[nodes] = np.rint(metres / self.step / GRAIN) * GRAIN
         bellman_ford(self.exits, self.jumps, LENGTHS, field)
@@ -84,6 +87,7 @@ def _span(low: Point, high: Point, margin: float, origin: Point, step: float, ax
 
 @kernel
 def _shut_unsafe(space: Space, origin: Point, step: float, exits: np.ndarray) -> None:
+    """Clear the bits of the moves that come too near a box, or go beyond the radius."""
     depth, height, width = exits.shape
     least, margin = space.safe - SLACK, space.safe + step
     for box in range(len(space.boxes)):

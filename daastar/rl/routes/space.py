@@ -12,6 +12,8 @@ SLACK = 1e-9  # metres; a route may keep exactly to a limit
 
 
 class Space(NamedTuple):
+    """The airspace and its limits, in metres. `is_safe` is its test of a segment."""
+
     boxes: np.ndarray  # (n, 2, 3)
     top: Point  # the far corner of the airspace; the near one is 0
     safe: float  # the least distance from a box
@@ -102,6 +104,7 @@ def is_safe(space: Space, here: Point, there: Point) -> bool:
 
 @kernel
 def clearance(boxes: np.ndarray, route: np.ndarray) -> float:
+    """The least distance from an (n, 3) route to any box."""
     least = math.inf
     for i in range(len(route)):
         least = gap_within(boxes, point(route[max(i - 1, 0)]), point(route[i]), least)

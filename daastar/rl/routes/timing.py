@@ -1,5 +1,7 @@
-"""Flying a route within a speed and an acceleration. A sharp turn at speed would break the second, so the
-UAV stops at every corner."""
+"""The timing of a route under limits of speed and acceleration, by a trapezoidal speed profile.
+
+A sharp turn at speed would take unbounded acceleration, so the UAV stops at every corner.
+"""
 
 import math
 
@@ -10,13 +12,14 @@ from daastar.search.compiled import kernel
 
 @kernel
 def leg_seconds(metres: float, speed: float, acceleration: float) -> float:
-    """From rest to rest."""
+    """The time that a straight leg takes from rest to rest."""
     if metres * acceleration < speed**2:
         return 2 * math.sqrt(metres / acceleration)
     return metres / speed + speed / acceleration
 
 
 def arrival_times(corners: np.ndarray, speed: float, acceleration: float) -> np.ndarray:
+    """The second at which each of the (n, 3) corners is reached."""
     lengths = np.linalg.norm(np.diff(corners, axis=0), axis=1)
     return np.cumsum([0, *(leg_seconds(metres, speed, acceleration) for metres in lengths)])
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from daastar.rl.envs.urban_dynamics import Fleet, position_of
+from daastar.rl.envs.urban_dynamics import UrbanFleet, position_of
 from daastar.rl.geometry import cell_at
 from daastar.search.compiled import kernel
 from daastar.search.sight import Cell, Point, between, is_free, point
@@ -25,7 +25,7 @@ VECTORS = {"position": 3, "last_action": 6, "goal": 9, "clearance": 12, "trail":
 MAPS = {"map": 2, "roofs": 1}  # and their channels
 PARTS = (*VECTORS, *MAPS)
 POSITION, LAST_ACTION, GOAL, CLEARANCE, TRAIL, MAP, ROOFS = range(len(PARTS))
-PULL, PUSH, WALL = 2.0, 0.1, 5.0  # of the potential field
+ATTRACTION, REPULSION, WALL = 2.0, 0.1, 5.0  # of the potential field
 
 
 @kernel
@@ -43,8 +43,11 @@ def _put_scaled(out: np.ndarray, at: int, offset: Point, moves: np.ndarray, scal
 def observe(
     fleet_fields: tuple, starts: np.ndarray, view: int, reach: int, facing: bool, frames: np.ndarray
 ) -> np.ndarray:
-    """`starts` has each part's first index, or -1, and then the size. `facing` chooses each UAV's frame."""
-    fleet = Fleet(*fleet_fields)
+    """Build the observations. `starts` has each part's first index, or -1, and then the size.
+
+    With `facing` it also writes each UAV's mirror image to `frames`.
+    """
+    fleet = UrbanFleet(*fleet_fields)
     observations = np.zeros((len(frames), starts[-1]), np.float32)
     side = 2 * view + 1
     plane = np.empty((side, side), np.float32)
@@ -88,7 +91,7 @@ def _clearance(out: np.ndarray, free: np.ndarray, cell: Cell, moves: np.ndarray,
 
 
 @kernel
-def _count_visits(out: np.ndarray, fleet: Fleet, uav: int, moves: np.ndarray) -> None:
+def _count_visits(out: np.ndarray, fleet: UrbanFleet, uav: int, moves: np.ndarray) -> None:
     """How often the UAV has been in each neighbour, and then in its own voxel."""
     here = position_of(fleet, uav)
     for ago in range(1, min(fleet.steps[uav] + 1, fleet.path.shape[1])):
@@ -104,14 +107,14 @@ def _count_visits(out: np.ndarray, fleet: Fleet, uav: int, moves: np.ndarray) ->
 @kernel
 def visits(fleet_fields: tuple, frames: np.ndarray) -> np.ndarray:
     """For each move, how often the UAV has been where it leads."""
-    fleet, counts = Fleet(*fleet_fields), np.zeros((len(frames), 7), np.float32)
+    fleet, counts = UrbanFleet(*fleet_fields), np.zeros((len(frames), 7), np.float32)
     for uav in range(len(frames)):
         _count_visits(counts[uav], fleet, uav, FRAMES[frames[uav]])
     return counts[:, :6]
 
 
 @kernel
-def _trail(out: np.ndarray, fleet: Fleet, uav: int, moves: np.ndarray) -> None:
+def _trail(out: np.ndarray, fleet: UrbanFleet, uav: int, moves: np.ndarray) -> None:
     """The visits, squashed, and how far the UAV has lately come."""
     here = position_of(fleet, uav)
     _count_visits(out, fleet, uav, moves)
@@ -130,6 +133,7 @@ def _overlap(plane: np.ndarray, centre: int, size: int) -> tuple[int, int, int]:
 
 @kernel
 def _slice(plane: np.ndarray, free: np.ndarray, cell: Cell, beta: np.ndarray) -> None:
+    """Write 3DSIC's slice around `cell`, or without `beta` its own layer. Off the map it is 1."""
     (top, first_row, stop_row), (left, first, stop) = (
         _overlap(plane, cell[1], free.shape[1]),
         _overlap(plane, cell[2], free.shape[2]),
@@ -162,6 +166,7 @@ def _roofs(plane: np.ndarray, free: np.ndarray, cell: Cell, reach: int) -> None:
 
 @kernel
 def _put_turned(out: np.ndarray, plane: np.ndarray, frame: int) -> None:
+    """Copy a square window to flat `out`, mirrored by `frame`."""
     side, cells = len(plane), plane.ravel()
     down, across = -side if frame & 1 else side, -1 if frame & 2 else 1
     corner = (side - 1) * (side * (frame & 1) + (frame >> 1 & 1))
@@ -174,23 +179,24 @@ def _put_turned(out: np.ndarray, plane: np.ndarray, frame: int) -> None:
 
 @kernel
 def potentials(fleet_fields: tuple, frames: np.ndarray) -> np.ndarray:
-    """The artificial potential after each move: the goal pulls, and the obstacles next to the cell push."""
-    fleet, values = Fleet(*fleet_fields), np.empty((len(frames), 6))
+    """The artificial potential (Khatib 1986) after each move: the goal attracts, obstacles repel."""
+    fleet, values = UrbanFleet(*fleet_fields), np.empty((len(frames), 6))
     for uav in range(len(frames)):
         free, (z, row, col) = fleet.free[fleet.world[uav]], position_of(fleet, uav)
         for k, move in enumerate(FRAMES[frames[uav]]):
             there = z + move[0], row + move[1], col + move[2]
             gap, to = between(there, point(fleet.goal[uav])), cell_at(there)
-            values[uav, k] = PULL * math.sqrt(gap[0] ** 2 + gap[1] ** 2 + gap[2] ** 2)
+            values[uav, k] = ATTRACTION * math.sqrt(gap[0] ** 2 + gap[1] ** 2 + gap[2] ** 2)
             for dz, drow, dcol in np.ndindex(3, 3, 3):
                 if not is_free(free, to[0] + dz - 1, to[1] + drow - 1, to[2] + dcol - 1):
                     square = (dz - 1) ** 2 + (drow - 1) ** 2 + (dcol - 1) ** 2
-                    values[uav, k] += PUSH / square if square else WALL
+                    values[uav, k] += REPULSION / square if square else WALL
     return values
 
 
 @kernel
 def moves_in_frames(frames: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    """The offset of each UAV's action, in its own mirror image."""
     moves = np.empty((len(actions), 3))
     for uav, action in enumerate(actions):
         for axis in range(3):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from daastar.maps.harvest import NO_FLY
-from daastar.rl.envs.harvest_dynamics import MOVES, Fleet, Index, Radio, can_fly, usual_rate
+from daastar.rl.envs.harvest_dynamics import MOVES, HarvestFleet, Index, Radio, can_fly, nominal_rate
 from daastar.search.compiled import kernel
 
 PARTS = "time", "last_action", "position", "no_fly", "targets", "local", "global", "uncentred"
@@ -50,8 +50,11 @@ def observe(
     sums: np.ndarray,
     pads: np.ndarray,
 ) -> np.ndarray:
-    """`sums` has the summed-area table of each map's layers, and `pads` its landing cells."""
-    fleet, radio = Fleet(*fleet_fields), Radio(*radio_fields)
+    """Build the observations. `starts` has each part's first index, or -1, and then the size.
+
+    `sums` has the summed-area table of each map's layers, and `pads` its landing cells.
+    """
+    fleet, radio = HarvestFleet(*fleet_fields), Radio(*radio_fields)
     observations = np.zeros((len(fleet.world), starts[-1]), np.float32)
     (height, width), side = fleet.home.shape[1:], 2 * view + 1
     for uav, world in enumerate(fleet.world):
@@ -97,7 +100,7 @@ def observe(
 
 @kernel
 def _crop(layers: np.ndarray, top: int, left: int, window: np.ndarray, count: int) -> None:
-    """The first `count` layers. All beyond the map is no-fly."""
+    """Copy a window of the first `count` layers. All beyond the map is no-fly."""
     window[NO_FLY] = 1
     for layer in range(count):
         for row in range(max(top, 0), min(top + window.shape[1], layers.shape[1])):
@@ -107,6 +110,7 @@ def _crop(layers: np.ndarray, top: int, left: int, window: np.ndarray, count: in
 
 @kernel
 def _pool(sums: np.ndarray, top: int, left: int, pool: int, window: np.ndarray) -> None:
+    """Average the three layers over squares of `pool` cells, by their summed-area tables."""
     height, width, share = sums.shape[1] - 1, sums.shape[2] - 1, 1 / pool**2
     window[NO_FLY] = 1
     for i in range(max(-top // pool, 0), min((height - 1 - top) // pool + 1, window.shape[1])):
@@ -121,8 +125,8 @@ def _pool(sums: np.ndarray, top: int, left: int, pool: int, window: np.ndarray) 
 
 
 @kernel
-def _mark_data(fleet: Fleet, uav: int, top: int, left: int, pool: int, channel: np.ndarray) -> None:
-    """Data is summed where the layers are averaged: a lone device would hardly show in a mean."""
+def _mark_data(fleet: HarvestFleet, uav: int, top: int, left: int, pool: int, channel: np.ndarray) -> None:
+    """Add up the devices' data in each pooled cell. A lone device would hardly show in a mean."""
     for device in range(fleet.data.shape[1]):
         i, j = (fleet.devices[uav, device, 0] - top) // pool, (fleet.devices[uav, device, 1] - left) // pool
         if 0 <= i < channel.shape[0] and 0 <= j < channel.shape[1]:
@@ -130,7 +134,7 @@ def _mark_data(fleet: Fleet, uav: int, top: int, left: int, pool: int, channel: 
 
 
 @kernel
-def _list_targets(fleet: Fleet, radio: Radio, uav: int, pads: np.ndarray, rows: np.ndarray) -> None:
+def _list_targets(fleet: HarvestFleet, radio: Radio, uav: int, pads: np.ndarray, rows: np.ndarray) -> None:
     """The landing zones and the devices with data that would be nearest if nothing were in the way."""
     layers, cell, time = fleet.layers[fleet.world[uav]], fleet.cell[uav], fleet.time_left[uav]
     nearest = -1
@@ -155,7 +159,7 @@ def _list_targets(fleet: Fleet, radio: Radio, uav: int, pads: np.ndarray, rows: 
     for number, device in enumerate(live):
         out = rows[LISTED_ZONES + number]
         _describe(layers, cell, time, places[device], out)
-        rate = usual_rate(fleet, radio, uav, device, cell[0], cell[1])
+        rate = nominal_rate(fleet, radio, uav, device, cell[0], cell[1])
         out[-3], out[-2] = min(data[device] / FULL_DEVICE, 1.0), min(data[device] / 2, 1.0)
         out[-1] = min(math.sqrt(rate), 1.0)
 
@@ -167,7 +171,7 @@ def _gap(places: np.ndarray, index: Index, row: int, col: int) -> int:
 
 @kernel
 def _describe(layers: np.ndarray, cell: np.ndarray, time: int, place: np.ndarray, out: np.ndarray) -> None:
-    """A 1; the offset; the gap, and the time that it would leave; the place; the clear air around it."""
+    """Write a target's row: 1, its offset, its distance and the time left then, its place, its clearance."""
     rows, cols = place[0] - cell[0], place[1] - cell[1]
     gap = abs(rows) + abs(cols)
     out[0] = 1
