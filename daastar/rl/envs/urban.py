@@ -253,10 +253,9 @@ class UrbanFlight(Urban):
             raise InputError("facing and hints are for UrbanGrid-v0 only")
         super().__init__(settings, count)
         self.action_space = spaces.Box(-1, 1, (3,), np.float32)
-        if not settings.sensor.known and self._stride.max() > settings.sensor.sensing:
-            raise InputError(
-                f"a step covers {self._stride.max():g} cells, but the UAV senses only {settings.sensor.sensing}"
-            )
+        sensor, stride = settings.sensor, self._stride.max()
+        if not sensor.known and stride > sensor.sensing:
+            raise InputError(f"a step covers {stride:g} cells, but the UAV senses only {sensor.sensing}")
 
     @cached_property
     def _stride(self) -> np.ndarray:
@@ -283,7 +282,7 @@ class UrbanFlight(Urban):
         )
 
     def _least_energy(self, free: np.ndarray, start: Any, goal: Any) -> float:
-        """Of the best route on 8 level and 2 vertical moves, pulled taut."""
+        """The energy of the best route on 8 level and 2 vertical moves, pulled taut."""
         moves = Moves(10, energy.LEVEL, energy.VERTICAL)
         field = exact_field(Grid(free.copy()), goal, moves)
         cells, _ = descend(free, NO_COSTS, field, start, goal, moves.table, free.size, TIE, True)

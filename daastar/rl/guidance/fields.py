@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from daastar.errors import InputError
-from daastar.search.compiled import kernel
+from daastar.search.compiled import borrowing, kernel
 from daastar.search.descent import MoveTable, can_move, cost_via
 from daastar.search.fields import compute_fields
 from daastar.search.grid import Grid, read_grid
@@ -93,7 +93,7 @@ def action_costs(
     return np.array([cost_via(free, cost, field, cell, table, k) for k in range(len(table[0]))])
 
 
-@kernel
+@borrowing
 def _relax_in_order(
     free: np.ndarray,
     field: np.ndarray,
@@ -113,14 +113,18 @@ def _relax_in_order(
         gained = first
         for ground in order:
             row, col = divmod(ground, free.shape[2])
+            downhill = 0
+            for k in range(len(offsets)):
+                to = row + offsets[k, 1], col + offsets[k, 2]
+                if 0 <= to[0] < rank.shape[0] and 0 <= to[1] < rank.shape[1]:
+                    downhill |= (rank[to] < rank[row, col] or not first) << k
             for z in range(len(free)):
                 if not free[z, row, col] or field[z, row, col] < math.inf:
                     continue
                 for k in range(len(offsets)):
-                    if can_move(free, (z, row, col), offsets[k], corner_cutting):
-                        to = row + offsets[k, 1], col + offsets[k, 2]
-                        if rank[to] < rank[row, col] or not first:
-                            field[z, row, col] = min(field[z, row, col], field[z, to[0], to[1]] + lengths[k])
+                    if downhill >> k & 1 and can_move(free, (z, row, col), offsets[k], corner_cutting):
+                        after = field[z, row + offsets[k, 1], col + offsets[k, 2]]
+                        field[z, row, col] = min(field[z, row, col], after + lengths[k])
                 gained |= field[z, row, col] < math.inf
             for begin, stop, step in ((1, len(free), 1), (len(free) - 2, -1, -1)):
                 for z in range(begin, stop, step):
