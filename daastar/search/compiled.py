@@ -52,7 +52,7 @@ def run_threaded(
     threads = _thread_count(threads, count)
     values = max([arg.size for arg in args if isinstance(arg, np.ndarray)], default=0)
     chunks = max(threads * CHUNKS_PER_THREAD if threads > 1 else 1, -(-values // CHUNK_VALUES))
-    if chunks == 1:
+    if min(chunks, count) <= 1:
         return batch_kernel(0, count, *args)
     size = -(-count // chunks)
     firsts = range(0, count, size)

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -128,6 +129,6 @@ def _uniform(value: bool, shape: tuple[int, ...]) -> np.ndarray:
     return np.broadcast_to(value, shape)
 
 
-def _descend(field: np.ndarray, start: tuple[int, ...], goal: tuple[int, ...]) -> np.ndarray:
+def _descend(field: np.ndarray, start: Any, goal: Any) -> np.ndarray:
     free = _uniform(True, field.shape)  # The field is inf in the obstacles.
     return descent.descend(free, NO_COSTS, field, start, goal, MOVES, field.size, 0.0, True)[0]

@@ -10,9 +10,9 @@ from daastar import InputError
 from daastar.rl import Shield, demonstrate
 from daastar.rl.envs.fire_scenes import CASES
 from daastar.rl.routes.baselines import rrt, yardstick
-from daastar.rl.routes.lattice import MOVES
+from daastar.rl.routes.lattice import MOVES, MotionLattice
 from daastar.rl.routes.smoothing import corners, pulled_taut
-from daastar.rl.routes.space import clearance, leg_gap
+from daastar.rl.routes.space import Space, clearance, leg_gap
 from daastar.rl.routes.timing import arrival_times, trajectory
 from daastar.world import World, forest, from_boxes
 from daastar.world.boxes import to_boxes
@@ -187,3 +187,11 @@ def test_endpoints_count_the_cells_of_a_world():
 def test_a_scene_that_cannot_be_flown_names_the_cause(settings, message):
     with pytest.raises(InputError, match=message):
         make(TOWER, **settings)
+
+
+@pytest.mark.parametrize(("wall", "cols"), [(12, range(2, 6)), (42, range(5))])
+def test_the_main_body_of_air_is_the_larger_side_of_a_wall_that_no_node_is_near(wall, cols):
+    boxes = np.array([[(0, 0, wall), (20, 20, wall + 1)]], float)
+    nodes = MotionLattice(Space(boxes, (20.0, 20.0, 50.0), 1.0, (0.0, 0.0, 0.0), 1e3), (0, 0, 0), 10)
+    assert nodes.exits.all()
+    assert (nodes.main_region().reshape(nodes.shape) == np.isin(range(6), cols)).all()

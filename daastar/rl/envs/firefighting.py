@@ -261,6 +261,7 @@ class Firefighting(Mission):
             trajectory(smoothed, *speed_limits, INTERVAL),
             digits=10,
         )
+        self.settings.export_mission(smoothed if self.verdict(uav)["score"] else None, folder, prune=False)
         world, (*routes, goal) = self._in_voxels(uav, flown, smoothed, self.fleet.goal[uav])
         draw_flight(
             world.occupancy, world.cell_size, routes, goal.tolist(), folder / "flight.png", with_plan=True

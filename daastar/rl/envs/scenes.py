@@ -140,6 +140,14 @@ class RouteSettings(WorldSettings):
             return load_world(source, **self.file_options.given)
         return source if isinstance(source, World) else World(source)
 
+    def export_mission(self, route: np.ndarray | None, folder: Path, prune: bool = True) -> None:
+        """On a georeferenced world, write (n, 3) metres along z, row and col as GeoJSON and as missions."""
+        if not self.built_in:
+            from daastar.flight.voxel_routes import export_route
+
+            world = self.own_world()
+            export_route(world, None if route is None else route / world.cell_size - 0.5, folder, prune=prune)
+
 
 @dataclass(frozen=True)
 class SceneSettings(RouteSettings):

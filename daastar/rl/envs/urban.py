@@ -196,6 +196,8 @@ class Urban(Simulation):
         for name, route in (("route", flown), ("smoothed", smoothed)):
             rows = np.hstack([route, (route + 0.5) * cell_size])
             write_csv(folder / f"{name}.csv", ["z", "row", "col", "z_m", "row_m", "col_m"], rows, 6)
+        arrived = self.verdict(uav)["score"] > 0
+        self.settings.export_mission((flown + 0.5) * cell_size if arrived else None, folder)
         draw_flight(~free, cell_size, [smoothed, flown], self._endpoints(uav)[1], folder / "flight.png")
 
     def _endpoints(self, uav: int) -> list[tuple[int, ...]]:
