@@ -7,11 +7,17 @@ __all__, __getattr__ = lazy_exports(
     {
         "angular": "Weights angular_search",
         "baselines": "focal_search search_baseline",
+        "curves": "round_corners",
         "exact": "PreparedMap find_path find_paths",
         "fields": "cost_to_go_batch",
+        "grid": "MoveCosts PointError",
+        "headings": "heading_search",
         "layer": "AngularAStar SearchOutput angular_astar",
         "paths": "Searched",
         "plan": "Plan",
         "regions": "largest_region",
+        "shortcuts": "shortcut",
+        "soft": "SoftSearch",
+        "soft_layer": "expected_visits path_nll",
     },
 )

@@ -89,16 +89,16 @@ def angular_astar(
         [[0, 0], [1, 1], [2, 2]]
         >>> (out.history - torch.eye(3)).abs().mean().backward()  # the papers' loss
     """
-    cost = _as_tensor(cost)
+    cost = as_tensor(cost)
     # The kernels run on the CPU, in float32 at least. Autograd carries the gradient back across the copies.
     host_cost = cost.to("cpu", torch.float64 if cost.dtype == torch.float64 else torch.float32)
     weights = _as_weights(lam, kappa, alpha)
     history, path, solved = differentiable_search(
         host_cost,
         weights,
-        _as_tensor(start).cpu(),
-        _as_tensor(goal).cpu(),
-        None if passable is None else _as_tensor(passable).to("cpu", torch.bool),
+        as_tensor(start).cpu(),
+        as_tensor(goal).cpu(),
+        None if passable is None else as_tensor(passable).to("cpu", torch.bool),
         torch.randint(2**62, (), device="cpu") if candidates > 1 else None,
         neighbors,
         corner_cutting,
@@ -189,7 +189,7 @@ class AngularAStar(nn.Module):
         )
 
 
-def _as_tensor(values: Any) -> Tensor:
+def as_tensor(values: Any) -> Tensor:
     # The copy suits read-only and reversed arrays, which torch cannot view.
     return values if isinstance(values, Tensor) else torch.from_numpy(np.array(values))
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from daastar.search.compiled import inlined, kernel
 from daastar.search.lattice import Lattice, index_of, locate, straight_distance
-from daastar.search.sight import cells_in_sight
 
 
 @inlined
@@ -28,13 +27,6 @@ def _advance(error: int, reach: int, steps: int) -> tuple[int, int]:
     error += 2 * abs(reach)
     moved = error >= 2 * steps
     return error - 2 * steps * moved, np.sign(reach) * moved
-
-
-def in_sight(lattice: Lattice, free: np.ndarray, source: int, target: int, corner_cutting: bool) -> bool:
-    shape = lattice.depth, lattice.height, lattice.width
-    return cells_in_sight(
-        free.reshape(shape), locate(lattice, source), locate(lattice, target), corner_cutting
-    )
 
 
 @kernel

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from daastar import InputError, compress
 from daastar.rl.envs.urban_observations import MOVES, PARTS
 from daastar.rl.envs.urban_routes import smoothed_flight, taut
-from daastar.rl.geometry import first_hit
+from daastar.search.sight import POINT, first_hit
 from daastar.world import World, energy, forest
 from tests.search.test_waypoints import along, clearances
 
@@ -129,7 +129,7 @@ def test_a_move_collides_where_close_points_along_it_do(seed):
     free, (start, end) = rng.random((6, 9, 9)) > 0.08, rng.random((2, 3)) * (5, 8, 8)
     cells = np.rint(np.linspace(start, end, 20_000)).astype(int)
     blocked = cells[~free[*cells.T]]
-    collided, hit = first_hit(free, tuple(start), tuple(end - start), 0.0)
+    collided, hit = first_hit(free, tuple(start), tuple(end - start), POINT)
     assert collided == bool(len(blocked))
     assert not collided or hit == tuple(blocked[0])
 
