@@ -106,7 +106,9 @@ def rows(scratch: Path) -> Iterator[Row]:
             ("load a GeoTIFF, and find its base", rasterio_surface, None),
         ):
             ours = partial(load_world, BILBAO, window=(row, col, side, side), layers=layers, base=base)
-            yield compare(job, size, ours, {"rasterio and NumPy": partial(peer, window, layers)}, np.array_equal)
+            yield compare(
+                job, size, ours, {"rasterio and NumPy": partial(peer, window, layers)}, np.array_equal
+            )
 
     write_footprints(file := scratch / "town.geojson", 5000)
     peers = {"rasterio and NumPy": partial(rasterio_footprints, file)}

@@ -43,6 +43,7 @@ def raster_source(path: Path, crs: str | None, height_scale: float | None) -> So
     with geo.open_raster(path, crs) as raster:
         if not (grid := HeightFile(raster, height_scale).grid).crs:
             check_unplaced(grid, "name its crs")
+        grid.pixel_metres()  # This refuses a grid that lies off the Earth.
     return Source(str(path), grid, read)
 
 

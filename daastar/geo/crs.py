@@ -23,6 +23,16 @@ def parse_crs(crs: str) -> Any:
         raise InputError(f"`{crs:.60}` is no known coordinate system; write one as EPSG:25830") from None
 
 
+@lru_cache(maxsize=64)
+def gdal_crs(crs: str) -> Any:
+    """The `rasterio.CRS` of a string. A raster's own is WKT, for which pyproj need not be imported."""
+    rasterio = require("rasterio")
+    try:
+        return rasterio.CRS.from_wkt(crs if crs.endswith("]") else parse_crs(crs).to_wkt())
+    except rasterio.errors.CRSError:
+        raise InputError(f"`{crs:.60}` is no known coordinate system") from None
+
+
 def check_crs(crs: object) -> str:
     """A user's CRS (an EPSG number, a string, or an object of pyproj or rasterio) as a valid string."""
     text = f"EPSG:{text}" if (text := str(crs).strip()).isdecimal() else text
@@ -44,8 +54,8 @@ def same_crs(one: str | None, other: str | None) -> bool:
 
 def horizontal_unit(crs: str | None) -> str | None:
     """The name of a projection's unit of length if that is not the metre, such as "US survey foot"."""
-    if crs and (parsed := parse_crs(crs)).is_projected and parsed.axis_info[0].unit_conversion_factor != 1:
-        return parsed.axis_info[0].unit_name
+    if crs and gdal_crs(crs).is_projected and gdal_crs(crs).linear_units_factor[1] != 1:
+        return gdal_crs(crs).linear_units
     return None
 
 
@@ -81,6 +91,15 @@ def _transformer(source: str, target: str) -> Any:
         raise InputError(
             f"points cannot be converted from {crs_name(source)} to {crs_name(target)}"
         ) from None
+
+
+def gdal_lonlat(points: np.ndarray, crs: str) -> np.ndarray:
+    """`transform` to `LONLAT`, for a few (n, 2) points. pyproj would double the time to open a raster."""
+    rasterio = require("rasterio")
+    try:
+        return np.transpose(require("rasterio.warp").transform(gdal_crs(crs), LONLAT, *points.T))
+    except rasterio._err.CPLE_BaseError:
+        return np.full_like(points, np.inf)
 
 
 def metric_crs(longitude: float, latitude: float) -> str:

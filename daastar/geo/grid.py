@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from daastar.errors import InputError
-from daastar.geo.crs import LONLAT, metric_crs, offsets_in_metres, parse_crs, transform
+from daastar.geo.crs import LONLAT, crs_name, gdal_crs, gdal_lonlat, metric_crs, offsets_in_metres, transform
 
 Bounds = tuple[float, float, float, float]  # west, south, east, north
 Window = tuple[int, int, int, int]  # row, col, height, width
@@ -104,13 +104,13 @@ class GeoGrid:
         """
         if self.crs is None:
             return self.dy, self.dx
-        crs = parse_crs(self.crs)
-        drawn = np.multiply((self.dy, self.dx), crs.axis_info[0].unit_conversion_factor)
+        crs = gdal_crs(self.crs)
+        drawn = np.multiply((self.dy, self.dx), crs.units_factor[1])
         if crs.is_geographic or crs.is_projected:
             centre = np.array([self.height // 2, self.width // 2]) - 0.5
-            lonlat = self.to_points(centre + np.array([(0, 0), (1, 0), (0, 1)]), LONLAT)
+            lonlat = gdal_lonlat(self.to_points(centre + np.array([(0, 0), (1, 0), (0, 1)])), self.crs)
             if not (np.isfinite(lonlat).all() and abs(lonlat[0, 1]) < 90):
-                raise InputError(f"its coordinates lie off the Earth in its system, {crs.name:.60}")
+                raise InputError(f"its coordinates lie off the Earth in its system, {crs_name(self.crs):.60}")
             true = np.hypot(*offsets_in_metres(lonlat[1:], lonlat[0], lonlat[0, 1]).T)
             # Web Mercator's metres are not true ones: at 60 degrees north they are half as long.
             if not (crs.is_projected and (abs(drawn - true) <= MAP_SCALE_ERROR * true).all()):

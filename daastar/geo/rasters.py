@@ -12,7 +12,7 @@ import numpy as np
 from daastar.errors import InputError
 from daastar.files import atomic_write
 from daastar.geo.ascii_grid import count_values
-from daastar.geo.crs import parse_crs
+from daastar.geo.crs import gdal_crs
 from daastar.geo.grid import GeoGrid, Window
 from daastar.geo.libraries import require
 from daastar.geo.reading import reading
@@ -167,10 +167,10 @@ def resample(raster: Raster, grid: GeoGrid, how: Resampling = "average") -> Rast
             source,
             target,
             src_transform=affine(raster.grid),
-            src_crs=_gdal_crs(raster.grid.crs or NO_CRS),
+            src_crs=gdal_crs(raster.grid.crs or NO_CRS),
             src_nodata=np.nan,
             dst_transform=affine(grid),
-            dst_crs=_gdal_crs(grid.crs or NO_CRS),
+            dst_crs=gdal_crs(grid.crs or NO_CRS),
             dst_nodata=np.nan,
             resampling=warp.Resampling[how],
         )
@@ -181,7 +181,7 @@ def write_geotiff(file: str | Path, values: np.ndarray, grid: GeoGrid) -> None:
     """Write (H, W) or (bands, H, W) values, whole or not at all. Among floats, NaN is declared as no data."""
     rasterio, bands = require("rasterio"), np.array(values, ndmin=3, copy=None)
     layout = dict(zip(("count", "height", "width"), bands.shape, strict=True))
-    place = {"crs": grid.crs and _gdal_crs(grid.crs), "transform": affine(grid)}
+    place = {"crs": grid.crs and gdal_crs(grid.crs), "transform": affine(grid)}
     nodata = np.nan if bands.dtype.kind == "f" else None
     with (
         warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
@@ -198,10 +198,6 @@ def write_geotiff(file: str | Path, values: np.ndarray, grid: GeoGrid) -> None:
 def affine(grid: GeoGrid) -> Any:
     """The grid's transform from (col, row) to (x, y), as rasterio takes it."""
     return require("rasterio").Affine(grid.dx, 0, grid.west, 0, -grid.dy, grid.north)
-
-
-def _gdal_crs(crs: str) -> Any:
-    return require("rasterio").CRS.from_wkt(parse_crs(crs).to_wkt())
 
 
 def check_pixels(pixels: int, bands: int = 1) -> None:

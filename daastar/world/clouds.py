@@ -20,6 +20,7 @@ GROUND_CLASSES, NOISE_CLASSES = (2, 9), (7, 18)  # ASPRS: ground and water; low 
 MIN_CELL = 1.0  # metres
 POINTS_PER_CELL = 2  # in a cloud too sparse for the least cell
 CHUNK_BYTES = 2**25
+MAX_RECORDS = 2**16
 
 
 class Cloud(NamedTuple):
@@ -72,7 +73,9 @@ def _read_chunks(path: Path) -> Iterator[Any]:
     """First the header with its CRS, and then the points."""
     laspy, _ = geo.require("laspy"), geo.require("pyproj")
     try:
-        with laspy.open(path) as reader:
+        _check_layout(path)
+        # The parallel decoder ends the process if a damaged file asks it for too much memory.
+        with laspy.open(path, laz_backend=laspy.LazBackend.Lazrs) as reader:
             crs = reader.header.parse_crs()
             yield reader.header, crs and crs.to_wkt()
             yield from reader.chunk_iterator(CHUNK_BYTES // reader.header.point_format.size)
@@ -80,6 +83,22 @@ def _read_chunks(path: Path) -> Iterator[Any]:
         raise
     except Exception:  # A damaged cloud can raise nearly anything.
         raise InputError("it is not a LAS or LAZ cloud, or is damaged or cut short") from None
+
+
+def _check_layout(path: Path) -> None:
+    """Refuse the counts and offsets that laspy and lazrs would follow past the end of the file, for hours."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+
+        def number(offset: int, length: int) -> int:
+            file.seek(offset)
+            return int.from_bytes(file.read(length), "little", signed=length == 8)
+
+        minor_version, is_compressed = number(25, 1), number(104, 1) & 0x80
+        records = max(number(100, 4), number(243, 4) if minor_version >= 4 else 0)
+        table = number(number(96, 4), 8) if is_compressed else -1  # where a LAZ file lists its chunks
+        if records > MAX_RECORDS or (table != -1 and not (0 < table < size and number(table + 4, 4) < size)):
+            raise ValueError("impossible layout")
 
 
 def _grid(header: Any, crs: str | None, cell_size: tuple[float, ...] | None) -> GeoGrid:

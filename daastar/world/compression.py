@@ -62,10 +62,12 @@ def _checked_weights(weights: tuple[float, ...]) -> tuple[float, ...]:
 
 
 def compress(occupancy: ArrayLike, altitude: int | None = None, beta: Beta = DEFAULT_BETA) -> np.ndarray:
-    """Compress the layers around an altitude into one 2D slice, by 3D spatial information compression (3DSIC).
+    """Compress the layers around an altitude into one 2D slice, by 3DSIC.
 
     A slice is the sum over k of `beta[k] * occupancy[altitude + k - len(beta) // 2]`. Layers below the
-    ground and above the ceiling count as blocked.
+    ground and above the ceiling count as blocked. See Wang, Ng and El-Hajjar, "A 3D Spatial Information
+    Compression Based Deep Reinforcement Learning Technique for UAV Path Planning in Cluttered
+    Environments".
 
     Args:
         occupancy: (Z, H, W), 1 where blocked.

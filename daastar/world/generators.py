@@ -190,7 +190,9 @@ def _roofs(
     """How many layers each column blocks, such that `density` of the columns block the cruise layer."""
     if not built.any():
         return np.zeros(built.shape)
-    tops = relative_height * rng.uniform(0.15, 0.5) * layers + rng.normal(0, rng.uniform(0.1, 0.7), built.shape)
+    tops = relative_height * rng.uniform(0.15, 0.5) * layers + rng.normal(
+        0, rng.uniform(0.1, 0.7), built.shape
+    )
     line = np.quantile(tops[built], max(1 - density / built.mean(), 0))
     return np.ceil(tops - line + cruise_altitude(layers)).clip(min(3, layers // 5), layers) * built
 

@@ -32,7 +32,6 @@ class HeightFile:
         if raster.bands != 1:
             raise InputError(f"it has {raster.bands} bands of {raster.dtype}, but a height raster has one")
         self.raster, self.grid = raster, raster.grid
-        self.grid.pixel_metres()  # This refuses a grid that lies off the Earth.
         self.unit = height_scale or _height_unit(raster)
 
     def read(self, window: Window) -> geo.Raster:

@@ -53,3 +53,11 @@ def test_a_cloud_that_is_cut_short_is_refused(tmp_path, suffix):
     file.write_bytes(file.read_bytes()[:-300])
     with pytest.raises(InputError, match="cut short"):
         load_world(file)
+
+
+def test_counts_and_offsets_past_the_end_of_a_file_are_refused(tmp_path):
+    content = (file := write_cloud(tmp_path / "a.laz", *scanned_house())).read_bytes()
+    for position in 103, int.from_bytes(content[96:100], "little") + 5:  # of the records; of the chunk table
+        file.write_bytes(content[:position] + b"\x7f" + content[position + 1 :])
+        with pytest.raises(InputError, match="damaged"):
+            load_world(file)

@@ -8,7 +8,6 @@ from daastar.cli import DONE, NO_PATH
 from daastar.cli.plan.options import report
 from daastar.errors import InputError
 from daastar.files import check_outputs
-from daastar.geo import LONLAT
 from daastar.viz.plan import PICTURE_FORMATS, choose_format, save_picture
 
 if TYPE_CHECKING:
@@ -61,6 +60,7 @@ def applies(args: Namespace) -> bool:
 def run(args: Namespace) -> int:
     from daastar.flight import Ground, plan_flight
     from daastar.flight.missions import MISSION_FORMATS
+    from daastar.geo import LONLAT
 
     if not (args.start and args.goal):
         raise InputError("give --start and --goal")
