@@ -27,7 +27,7 @@ def from_flat(kind: Any, values: Mapping[str, Any]) -> Any:
     rest = dict(values)
     for own in fields(kind):
         if given := {m.name: rest.pop(m.name) for m in _members(own.type) if m.name in rest}:
-            rest[own.name] = own.type(**given)
+            rest[own.name] = from_flat(own.type, given)
     return kind(**rest)
 
 

@@ -25,7 +25,8 @@ CHUNK_VALUES = 2**21  # A kernel cannot be interrupted, and searches this many c
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile `function` on first use, to run without the GIL, and keep the machine code on disk."""
-    dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(function, **options)
     with suppress(RuntimeError):  # No folder is writable: compile afresh in each process.
         dispatcher._cache = KernelCache(function, dispatcher.targetoptions)
     return cast(Function, dispatcher)
@@ -75,6 +76,8 @@ def map_threaded(
             for n in waiting:
                 results[n] = function(items[n])
         except Exception as error:
+            if _is_interrupt(error):
+                raise KeyboardInterrupt from None
             errors[n] = error
         finally:
             deque(waiting, maxlen=0)  # Leave nothing for the other threads to begin.
@@ -87,6 +90,13 @@ def map_threaded(
     if errors:
         raise errors[min(errors)]
     return results
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """Numba turns a Ctrl-C that comes during a kernel into a `SystemError`, if the kernel returns arrays."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    return isinstance(error, KeyboardInterrupt)
 
 
 def _thread_count(wanted: int | None, items: int) -> int:

@@ -24,7 +24,7 @@ def _instruction(name: str, *flags: bool) -> Callable[[int], int]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return getattr(builder, name)(*arguments, *(context.get_constant(boolean, flag) for flag in flags))
 
-    return intrinsic(lambda _, word: (word(word), generate))
+    return cast(Callable[[int], int], intrinsic(lambda _, word: (word(word), generate)))
 
 
 count_bits = _instruction("ctpop")

@@ -16,7 +16,7 @@ def largest_region(free: np.ndarray) -> np.ndarray:
     """
     unseen = np.array(free, bool, order="C", ndmin=3)
     region = np.zeros(unseen.shape, bool)
-    _mark_largest(unseen, np.count_nonzero(unseen), region)
+    _mark_largest(unseen, int(np.count_nonzero(unseen)), region)
     return region.reshape(free.shape)
 
 

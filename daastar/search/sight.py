@@ -27,7 +27,7 @@ def is_free(free: np.ndarray, z: int, row: int, col: int) -> bool:
     cell = np.uint64(z), np.uint64(row), np.uint64(col)  # A negative number becomes a huge one.
     depth, height, width = free.shape
     inside = (cell[0] < np.uint64(depth)) & (cell[1] < np.uint64(height)) & (cell[2] < np.uint64(width))
-    return inside and free[cell]
+    return free[cell] if inside else False
 
 
 @inlined

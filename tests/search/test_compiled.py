@@ -1,3 +1,4 @@
+import _thread
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 from numba.core.caching import CacheImpl
 
+from daastar import PreparedMap
 from daastar.search.compiled import CHUNK_VALUES, borrowing, kernel, map_threaded, run_threaded
 
 HEADER = "from daastar.search.compiled import kernel\n"
@@ -101,16 +103,22 @@ print({step.data["dispatcher"].__name__ for _, step in compiled.buffer})
     assert second.strip() == "set()"
 
 
-@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+@pytest.fixture
+def ctrl_c():
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores the signal.
+    yield _thread.interrupt_main
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("spread", ["map", "run"])
-def test_ctrl_c_stops_every_thread_before_its_next_item(threads, spread):
+def test_ctrl_c_stops_every_thread_before_its_next_item(ctrl_c, threads, spread):
     begun = []
 
     def work(n):
         begun.append(n)
         if n == 5:
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            ctrl_c()
         time.sleep(0.005)
 
     with pytest.raises(KeyboardInterrupt):
@@ -123,6 +131,14 @@ def test_ctrl_c_stops_every_thread_before_its_next_item(threads, spread):
     count = len(begun)
     time.sleep(0.05)
     assert len(begun) == count < 250
+
+
+def test_ctrl_c_in_the_middle_of_a_search_is_a_keyboard_interrupt(ctrl_c):
+    prepared = PreparedMap(np.random.default_rng(0).uniform(1, 9, (300, 300)))
+    prepared.find_path((0, 0), (1, 1))
+    threading.Timer(0.05, ctrl_c).start()
+    with pytest.raises(KeyboardInterrupt):
+        prepared.find_paths([(0, 0)] * 5000, [(299, 299)] * 5000)
 
 
 def test_threads_keep_the_order_of_results_and_raise_the_earliest_error():

@@ -110,7 +110,7 @@ def serve(
 def advance(
     fleet_fields: tuple,
     radio_fields: tuple,
-    costs: tuple[float, float, float],
+    costs: tuple[float, ...],
     actions: np.ndarray,
     flying: np.ndarray,
     noise: np.ndarray,
