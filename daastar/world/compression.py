@@ -65,9 +65,10 @@ def compress(occupancy: ArrayLike, altitude: int | None = None, beta: Beta = DEF
     """Compress the layers around an altitude into one 2D slice, by 3DSIC.
 
     A slice is the sum over k of `beta[k] * occupancy[altitude + k - len(beta) // 2]`. Layers below the
-    ground and above the ceiling count as blocked. See Wang, Ng and El-Hajjar, "A 3D Spatial Information
-    Compression Based Deep Reinforcement Learning Technique for UAV Path Planning in Cluttered
-    Environments".
+    ground and above the ceiling count as blocked.
+
+    See Wang, Ng and El-Hajjar, "A 3D Spatial Information Compression Based Deep Reinforcement Learning
+    Technique for UAV Path Planning in Cluttered Environments".
 
     Args:
         occupancy: (Z, H, W), 1 where blocked.
