@@ -92,7 +92,7 @@ def slice_image(occupancy: ArrayLike, altitude: int, beta: Beta = DEFAULT_BETA) 
     """Draw the image that a planner trained on slices sees. In every channel, light is free.
 
     Red is the slice and green the current layer. Blue darkens with each layer that one must climb to be
-    free, and is 0 where none of the slice's upper layers is. The arguments and errors are those of `compress`.
+    free, and is 0 where none of the slice's upper layers is. Arguments and errors are as in `compress`.
 
     Returns:
         (H, W, 3) uint8.
