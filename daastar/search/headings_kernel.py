@@ -22,7 +22,8 @@ LONGEST_RUN = 255
 TIE = 1 + 2.0**-44  # The same moves in another order differ by rounding.
 
 # `cheapest` is the least cost of reaching the cell, in `heading`. `reached` has a bit for each heading.
-CELL = np.dtype([("cheapest", "f8"), ("heading", "u1"), ("reached", "u1"), ("closed", "?")], align=True)
+# `slot` is its place in the order of reaching. The larger tables go by that, to keep what is in use together.
+CELL = np.dtype([("cheapest", "f8"), ("slot", "u4"), ("heading", "u1"), ("reached", "u1"), ("closed", "?")], align=True)
 # `link` is the next entry of a list. In an offer it is the state that makes it: 9 * cell + heading.
 ENTRY = np.dtype(
     [("g_cost", "f8"), ("priority", "f8"), ("cell", "u4"), ("link", "i4"), ("heading", "u1")], align=True
@@ -57,9 +58,10 @@ class Workspace(NamedTuple):
     """A search touches only the cells that it reaches, so it takes no longer on a larger map."""
 
     cells: np.ndarray  # of CELL
-    g_cost: np.ndarray  # (cells, 8), valid where the cell's `reached` says so
-    parent: np.ndarray  # (cells, 8): the state that the last move or jump left
-    visited: np.ndarray  # lists the cells that were reached
+    g_cost: np.ndarray  # (slots, 8), valid where the cell's `reached` says so
+    parent: np.ndarray  # (slots, 8): the state that the last move or jump left
+    heuristic: np.ndarray  # (slots,)
+    visited: np.ndarray  # (slots,): the cell
     closed: np.ndarray  # lists the cells that were expanded, in order
 
 
@@ -67,7 +69,7 @@ def make_workspace(size: int) -> Workspace:
     cells = np.zeros(size, CELL)
     cells["cheapest"] = np.inf
     lists = np.empty(size + 1, np.uint32), np.empty(size + 1, np.uint32)  # with room for a write past the end
-    return Workspace(cells, np.empty((size, 8)), np.empty((size, 8), np.int32), *lists)
+    return Workspace(cells, np.empty((size, 8)), np.empty((size, 8), np.int32), np.empty(size), *lists)
 
 
 @kernel
@@ -104,6 +106,7 @@ def _search(
     first.g_cost, first.priority, first.cell, first.heading, first.link = 0.0, 0.0, start, AT_REST, END
     home.cheapest, home.heading, heads[0], work.visited[0] = 0.0, AT_REST, 0, start
     floor, width = _lower_bound(ground, start, goal), ground.band
+    home.slot, work.heuristic[0], end = 0, floor, work.cells[goal]
     band, used, spare, visited, closed, progress, enough = 0, 1, END, 1, 0, 0, np.inf
 
     while start != goal and floor + band * width < enough:
@@ -125,9 +128,9 @@ def _search(
             accepted, visited = _accept(ground, turns.last, goal, work, offers, offered, visited)
             used, spare = _enqueue(entries, heads, offers, accepted, band, floor, width, used, spare)
             for heading in range(8):
-                if work.cells[goal].reached >> heading & 1:
-                    enough = min(enough, work.g_cost[goal, heading] + turns.last[heading] + turns.patience)
-    if work.cells[goal].cheapest < np.inf and not work.cells[goal].closed:
+                if end.reached >> heading & 1:
+                    enough = min(enough, work.g_cost[end.slot, heading] + turns.last[heading] + turns.patience)
+    if end.cheapest < np.inf and not end.closed:
         work.closed[closed], closed = goal, closed + 1
     return visited, closed
 
@@ -137,7 +140,7 @@ def trace_back(ground: Ground, work: Workspace, goal: int, heading: int) -> np.n
     """The (n, 2) cells of the path that the search found to `goal` in `heading`."""
     cells = [goal]
     while heading != AT_REST:
-        source, before = divmod(work.parent[cells[-1], heading], 9)
+        source, before = divmod(work.parent[work.cells[cells[-1]].slot, heading], 9)
         while cells[-1] != source:
             cells.append(cells[-1] - ground.offsets[heading])
         heading = before
@@ -223,7 +226,7 @@ def _expand(
         here = work.cells[cell]
         cheapest, best = here.cheapest, here.heading
         if g_cost > cheapest and (
-            g_cost > TIE * (cheapest + handicap[best, heading]) or g_cost > work.g_cost[cell, heading]
+            g_cost > TIE * (cheapest + handicap[best, heading]) or g_cost > work.g_cost[here.slot, heading]
         ):
             continue
         work.closed[np.uint32(closed)] = cell
@@ -271,17 +274,18 @@ def _accept(
     for i in range(count):
         cell, heading, g_cost = offers[i].cell, offers[i].heading, offers[i].g_cost
         there = work.cells[cell]
-        if there.reached >> heading & 1 and TIE * g_cost >= work.g_cost[cell, heading]:
+        if there.reached >> heading & 1 and TIE * g_cost >= work.g_cost[there.slot, heading]:
             continue
-        work.visited[np.uint32(visited)] = cell
-        visited += there.cheapest == np.inf
+        if there.cheapest == np.inf:
+            there.slot, visited = visited, visited + 1
+            work.visited[there.slot], work.heuristic[there.slot] = cell, _lower_bound(ground, cell, goal)
         there.reached |= 1 << heading
         there.heading = heading if g_cost < there.cheapest else there.heading
         there.cheapest = min(g_cost, there.cheapest)
-        work.g_cost[cell, heading], work.parent[cell, heading] = g_cost, offers[i].link
+        work.g_cost[there.slot, heading], work.parent[there.slot, heading] = g_cost, offers[i].link
         kept, accepted = offers[np.uint32(accepted)], accepted + 1
         kept.g_cost, kept.cell, kept.heading = g_cost, cell, heading
-        kept.priority = g_cost + _lower_bound(ground, cell, goal) + last[heading]
+        kept.priority = g_cost + work.heuristic[there.slot] + last[heading]
     return accepted, visited
 
 

@@ -105,7 +105,7 @@ class HeadingMap:
             for heading in np.flatnonzero(work.cells["reached"][goal] >> np.arange(8) & 1).tolist():
                 leg = trace_back(ground, work, goal, heading)
                 first_move = (leg[1] - leg[0] == MOVES).all(axis=1).argmax()
-                g_cost[heading] = work.g_cost[goal, heading]
+                g_cost[heading] = work.g_cost[work.cells["slot"][goal], heading]
                 routes[heading] = [*before[offers[:, first_move].argmin()], leg]
             forget(work, visited)
             if not routes:
