@@ -119,18 +119,8 @@ def make_ground(
     band = (float(sample[len(sample) // 2]) + per_move) / 2 or 1.0
     per_far = cheapest * min(diagonal, 1) + per_move
     per_near = per_far if neighbors == 4 else cheapest * (min(max(diagonal, 1), 2) - 1)
-    lengths, no_landmarks = np.array([1.0, diagonal] * 4), np.empty((exits.shape[1], 0), np.float32)
     return Ground(
-        exits,
-        cost,
-        width,
-        MOVES @ (width, 1),
-        lengths,
-        band,
-        per_far,
-        per_near,
-        np.empty((0, 8), np.uint8),
-        no_landmarks,
+        exits, cost, width, MOVES @ (width, 1), np.array([1.0, diagonal] * 4), band, per_far, per_near
     )
 
 

@@ -12,18 +12,21 @@ from typing import NamedTuple
 import numpy as np
 
 from daastar.search.compiled import borrowing, inlined, kernel
-from daastar.search.integers import divide
+from daastar.search.integers import divide, trailing_zeros, widen
 
 AT_REST = 8  # the heading of the start, which no move has entered
 BANDS = 1024  # Later states wait in one more list, which is dealt out when these are spent.
 END = -1  # of a linked list
-FIRST_ROOM, OUT_OF_ROOM = 2**18, -1  # for open states
+FIRST_ROOM, OUT_OF_ROOM = 2**20, -1  # for open states
 LONGEST_RUN = 255
+UP_TO_45, UP_TO_90 = 0x8383, 0xC7C7  # the moves near heading 0, as bits; twice, so that a shift rotates them
 TIE = 1 + 2.0**-44  # The same moves in another order differ by rounding.
 
 # `cheapest` is the least cost of reaching the cell, in `heading`. `reached` has a bit for each heading.
 # `slot` is its place in the order of reaching. The larger tables go by that, to keep what is in use together.
-CELL = np.dtype([("cheapest", "f8"), ("slot", "u4"), ("heading", "u1"), ("reached", "u1"), ("closed", "?")], align=True)
+CELL = np.dtype(
+    [("cheapest", "f8"), ("slot", "u4"), ("heading", "u1"), ("reached", "u1"), ("closed", "?")], align=True
+)
 # `link` is the next entry of a list. In an offer it is the state that makes it: 9 * cell + heading.
 ENTRY = np.dtype(
     [("g_cost", "f8"), ("priority", "f8"), ("cell", "u4"), ("link", "i4"), ("heading", "u1")], align=True
@@ -42,8 +45,10 @@ class Ground(NamedTuple):
     # A path costs at least `per_far` a cell of its longer side, plus `per_near` a cell of its shorter one.
     per_far: float
     per_near: float
-    runs: np.ndarray  # of `open_runs`, or empty for no jumps
-    landmarks: np.ndarray  # (cells, n) float32: each cell's least cost to n landmarks. n may be 0
+    runs: np.ndarray = np.empty((0, 8), np.uint8)  # of `open_runs`, where turns cost by their angle
+    opens: np.ndarray = np.empty(0, np.uint8)  # (cells,): a bit for each move into an open cell
+    landmarks: np.ndarray = np.empty((0, 0), np.float32)  # (n, cells): the least costs to n landmarks
+    consulted: np.ndarray = np.empty(0, np.uint8)  # which of them bound this search
 
 
 class Turns(NamedTuple):
@@ -75,7 +80,7 @@ def make_workspace(size: int) -> Workspace:
 @kernel
 def search(ground: Ground, turns: Turns, start: int, goal: int, work: Workspace) -> tuple[int, int]:
     """Fill `work`, and return how many cells are listed in its `visited` and in its `closed`."""
-    handicap, room = _handicaps(turns), min(8 * len(work.cells), FIRST_ROOM)
+    handicap, room = _handicaps(turns), min(32 * len(work.cells), FIRST_ROOM)
     while True:
         heads, entries, offers = (
             np.full(BANDS + 1, END, np.int32),
@@ -116,20 +121,19 @@ def _search(
         elif heads[band] == END:
             band += 1
         else:
-            count, entry = 0, heads[band]
-            while entry != END:
-                count, entry = count + 1, entries[entry].link
-            if used + 8 * count > len(entries):
+            if 9 * used > len(entries):  # Each could make eight offers.
                 return visited, OUT_OF_ROOM
             offered, spare, closed = _expand(
                 ground, turns.cost, handicap, goal, work, entries, heads[band], offers, spare, closed
             )
-            heads[band], progress = END, progress + count
+            heads[band], progress = END, progress + offered
             accepted, visited = _accept(ground, turns.last, goal, work, offers, offered, visited)
             used, spare = _enqueue(entries, heads, offers, accepted, band, floor, width, used, spare)
             for heading in range(8):
                 if end.reached >> heading & 1:
-                    enough = min(enough, work.g_cost[end.slot, heading] + turns.last[heading] + turns.patience)
+                    enough = min(
+                        enough, work.g_cost[end.slot, heading] + turns.last[heading] + turns.patience
+                    )
     if end.cheapest < np.inf and not end.closed:
         work.closed[closed], closed = goal, closed + 1
     return visited, closed
@@ -198,8 +202,8 @@ def _lower_bound(ground: Ground, cell: int, goal: int) -> float:
     row, goal_row = divide(cell, ground.width), divide(goal, ground.width)
     rows, cols = abs(row - goal_row), abs(cell - goal - (row - goal_row) * ground.width)
     proven = np.float32(0)
-    for k in range(ground.landmarks.shape[1]):
-        here, there = ground.landmarks[np.uint32(cell), k], ground.landmarks[np.uint32(goal), k]
+    for k in ground.consulted:
+        here, there = ground.landmarks[k, np.uint32(cell)], ground.landmarks[k, np.uint32(goal)]
         proven = max(proven, here * np.float32(1 - 2.0**-21) - there)  # less the rounding of float32
     return max(ground.per_far * max(rows, cols) + ground.per_near * min(rows, cols), float(proven))
 
@@ -231,34 +235,53 @@ def _expand(
             continue
         work.closed[np.uint32(closed)] = cell
         closed, here.closed = closed + (not here.closed), True
-        exits = ground.exits[cell]
-        if len(ground.runs) and ground.runs[cell, 0] and heading != AT_REST:
-            exits = np.uint8(0x8383 << heading >> 8)  # ahead, and 45° to either side
-        for move in range(8):
+        moves, jumps = _moves(ground, cell, heading)
+        while moves:
+            move = np.uint32(trailing_zeros(moves))
+            moves &= moves - 1
             turned = g_cost + turn[heading, move]
-            if not exits >> move & 1 or turned > TIE * (cheapest + turn[best, move]):
+            if turned > TIE * (cheapest + turn[best, move]):
                 continue
-            steps = _steps(ground, cell, heading, move, goal) if len(ground.runs) else 1
-            target = np.uint32(cell + steps * ground.offsets[move])
-            arrived = turned + steps * ground.lengths[move] * ground.cost[np.uint32(move * by_move), target]
-            offer, there = offers[np.uint32(offered)], work.cells[target]
+            target = np.uint32(cell + ground.offsets[move])
+            step = ground.lengths[move] * ground.cost[np.uint32(move * by_move), target]
+            arrived, there = turned + step, work.cells[target]
+            if jumps >> move & 1:
+                # A jump ends far off in memory, so first see whether a path close by makes it for less.
+                if arrived > TIE * (there.cheapest + turn[there.heading, move]):
+                    continue
+                if ground.exits[cell] >> (move ^ 4) & 1:
+                    behind = work.cells[np.uint32(cell - ground.offsets[move])]
+                    if turned > TIE * (behind.cheapest + turn[behind.heading, move] + step):
+                        continue
+                steps = _jump(ground, cell, move, goal)
+                target = np.uint32(cell + steps * ground.offsets[move])
+                arrived, there = turned + steps * step, work.cells[target]
+            offer = offers[np.uint32(offered)]
             offer.g_cost, offer.cell, offer.heading, offer.link = arrived, target, move, 9 * cell + heading
             # An offer that fails is overwritten by the next: a branch here would often be guessed wrong.
-            offered += (steps > 0) & (arrived <= TIE * (there.cheapest + handicap[there.heading, move]))
+            offered += arrived <= TIE * (there.cheapest + handicap[there.heading, move])
     return offered, spare, closed
 
 
 @inlined
-def _steps(ground: Ground, cell: int, heading: int, move: int, goal: int) -> int:
-    """How often to make a move: once, more for a jump over open ground, or 0 if it cannot be best."""
-    offset = ground.offsets[move]
-    if move == heading or heading == AT_REST or not ground.runs[np.uint32(cell + offset), move]:
-        return 1
-    if (move - heading + 1) & 7 > 2:
-        return 0
-    if not ground.exits[np.uint32(cell - ground.offsets[heading])] >> move & 1:
-        return 1  # A corner kept the path from turning one cell sooner.
-    steps = 1
+def _moves(ground: Ground, cell: int, heading: int) -> tuple[int, int]:
+    """The moves that a cheapest path may make from a state, and those of them that are jumps, as bits."""
+    moves = widen(ground.exits[cell])
+    if heading == AT_REST or not len(ground.runs):
+        return moves, 0
+    opens, gentle = widen(ground.opens[cell]), UP_TO_45 << heading >> 8
+    moves &= UP_TO_90 << heading >> 8  # After a sharper turn, one straight move would have done for the two.
+    if not opens:
+        return moves, 0
+    moves &= gentle if ground.runs[cell, 0] else gentle | ~opens
+    # A turn that a corner kept the path from making one cell sooner is no jump.
+    return moves, opens & ~(1 << heading) & widen(ground.exits[np.uint32(cell - ground.offsets[heading])])
+
+
+@inlined
+def _jump(ground: Ground, cell: int, move: int, goal: int) -> int:
+    """Count the moves to the far side of the open ground, or to the goal if that lies on the way."""
+    offset, steps = ground.offsets[move], 1
     while ground.runs[np.uint32(cell + steps * offset), move]:
         steps += ground.runs[np.uint32(cell + steps * offset), move]
     to_goal = (goal - cell) / offset
