@@ -1,7 +1,8 @@
 """A* over (cell, heading), which is exact and yet opens few of the states.
 
-- Open states are sorted only into bands of priority, as in delta-stepping (Meyer and Sanders 2003). One that
-  is reached more cheaply after its expansion is expanded again.
+- Open states are sorted only into wide bands of priority. Each band is searched by delta-stepping (Meyer and
+  Sanders 2003), in buckets of the cost so far. So the search moves as a front that fits the processor's
+  cache, where a strict A* would pass along the whole route again for each small rise in priority.
 - A state is dropped if its cell's cheapest state could make any next move for less (label dominance).
 - On open ground a path that turns goes straight on to the far side in one step, as in jump point search
   (Harabor and Grastien 2011). `open_runs` says why no cheaper path is lost.
@@ -16,6 +17,9 @@ from daastar.search.integers import divide, trailing_zeros, widen
 
 AT_REST = 8  # the heading of the start, which no move has entered
 BANDS = 1024  # Later states wait in one more list, which is dealt out when these are spent.
+BANDS_TO_A_ROUTE = 64
+BUCKETS = 4096
+LISTS = BANDS + 1 + BUCKETS  # whose first entries `heads` holds, in that order
 END = -1  # of a linked list
 FIRST_ROOM, OUT_OF_ROOM = 2**20, -1  # for open states
 LONGEST_RUN = 255
@@ -41,7 +45,7 @@ class Ground(NamedTuple):
     width: int
     offsets: np.ndarray  # (8,): from a cell to the one that each move enters
     lengths: np.ndarray  # (8,)
-    band: float  # the width of a band of priorities
+    step: float  # the least width of a band or a bucket
     # A path costs at least `per_far` a cell of its longer side, plus `per_near` a cell of its shorter one.
     per_far: float
     per_near: float
@@ -57,6 +61,15 @@ class Turns(NamedTuple):
     cost: np.ndarray  # (9, 8): of each move after each heading, the last of which is AT_REST
     last: np.ndarray  # (9,): of ending in each heading. Turning earlier must save no more than it costs
     patience: float  # The search also finds the arrivals that are up to this much dearer than the best.
+
+
+class Order(NamedTuple):
+    """How the open states are sorted while one band is expanded."""
+
+    floor: float  # the priority at which band 0 begins
+    width: float  # of a band
+    band: int  # the present one
+    step: float  # the width of a bucket of costs
 
 
 class Workspace(NamedTuple):
@@ -83,7 +96,7 @@ def search(ground: Ground, turns: Turns, start: int, goal: int, work: Workspace)
     handicap, room = _handicaps(turns), min(32 * len(work.cells), FIRST_ROOM)
     while True:
         heads, entries, offers = (
-            np.full(BANDS + 1, END, np.int32),
+            np.full(LISTS, END, np.int32),
             np.empty(room, ENTRY),
             np.empty(room, ENTRY),
         )
@@ -110,30 +123,41 @@ def _search(
     first, home = entries[0], work.cells[start]
     first.g_cost, first.priority, first.cell, first.heading, first.link = 0.0, 0.0, start, AT_REST, END
     home.cheapest, home.heading, heads[0], work.visited[0] = 0.0, AT_REST, 0, start
-    floor, width = _lower_bound(ground, start, goal), ground.band
+    floor = _lower_bound(ground, start, goal)
     home.slot, work.heuristic[0], end = 0, floor, work.cells[goal]
+    width = least_width = max(ground.step, floor / BANDS_TO_A_ROUTE)
     band, used, spare, visited, closed, progress, enough = 0, 1, END, 1, 0, 0, np.inf
 
     while start != goal and floor + band * width < enough:
         if band == BANDS:
-            floor, width = _deal_out(entries, heads, width, ground.band, progress)
+            floor, width = _deal_out(entries, heads, width, least_width, progress)
             band = progress = 0
-        elif heads[band] == END:
-            band += 1
-        else:
+            continue
+        top = floor + (band + 1) * width
+        order = Order(floor, width, band, max(ground.step, top / BUCKETS))
+        bucket, last = _open_band(entries, heads, order)
+        while bucket <= last:
+            if heads[bucket] == END:
+                bucket += 1
+                continue
             if 9 * used > len(entries):  # Each could make eight offers.
                 return visited, OUT_OF_ROOM
             offered, spare, closed = _expand(
-                ground, turns.cost, handicap, goal, work, entries, heads[band], offers, spare, closed
+                ground, turns.cost, handicap, goal, work, entries, heads[bucket], offers, spare, closed
             )
-            heads[band], progress = END, progress + offered
+            heads[bucket], progress = END, progress + offered
             accepted, visited = _accept(ground, turns.last, goal, work, offers, offered, visited)
-            used, spare = _enqueue(entries, heads, offers, accepted, band, floor, width, used, spare)
-            for heading in range(8):
-                if end.reached >> heading & 1:
-                    enough = min(
-                        enough, work.g_cost[end.slot, heading] + turns.last[heading] + turns.patience
-                    )
+            for i in range(accepted):
+                if spare == END:
+                    entry, used = used, used + 1
+                else:
+                    entry, spare = spare, entries[np.uint32(spare)].link
+                entries[np.uint32(entry)] = offers[i]
+                last = max(last, _file(entries, heads, entry, order, bucket))
+        band += 1
+        for heading in range(8):
+            if end.reached >> heading & 1:
+                enough = min(enough, work.g_cost[end.slot, heading] + turns.last[heading] + turns.patience)
     if end.cheapest < np.inf and not end.closed:
         work.closed[closed], closed = goal, closed + 1
     return visited, closed
@@ -242,21 +266,10 @@ def _expand(
             turned = g_cost + turn[heading, move]
             if turned > TIE * (cheapest + turn[best, move]):
                 continue
-            target = np.uint32(cell + ground.offsets[move])
-            step = ground.lengths[move] * ground.cost[np.uint32(move * by_move), target]
-            arrived, there = turned + step, work.cells[target]
-            if jumps >> move & 1:
-                # A jump ends far off in memory, so first see whether a path close by makes it for less.
-                if arrived > TIE * (there.cheapest + turn[there.heading, move]):
-                    continue
-                if ground.exits[cell] >> (move ^ 4) & 1:
-                    behind = work.cells[np.uint32(cell - ground.offsets[move])]
-                    if turned > TIE * (behind.cheapest + turn[behind.heading, move] + step):
-                        continue
-                steps = _jump(ground, cell, move, goal)
-                target = np.uint32(cell + steps * ground.offsets[move])
-                arrived, there = turned + steps * step, work.cells[target]
-            offer = offers[np.uint32(offered)]
+            steps = _jump(ground, cell, move, goal) if jumps >> move & 1 else 1
+            target = np.uint32(cell + steps * ground.offsets[move])
+            arrived = turned + steps * ground.lengths[move] * ground.cost[np.uint32(move * by_move), target]
+            offer, there = offers[np.uint32(offered)], work.cells[target]
             offer.g_cost, offer.cell, offer.heading, offer.link = arrived, target, move, 9 * cell + heading
             # An offer that fails is overwritten by the next: a branch here would often be guessed wrong.
             offered += arrived <= TIE * (there.cheapest + handicap[there.heading, move])
@@ -313,32 +326,35 @@ def _accept(
 
 
 @inlined
-def _enqueue(
-    entries: np.ndarray,
-    heads: np.ndarray,
-    offers: np.ndarray,
-    count: int,
-    band: int,
-    floor: float,
-    width: float,
-    used: int,
-    spare: int,
-) -> tuple[int, int]:
-    """Copy the offers into entries, the `spare` ones first, and put each in its band, or else in `band`."""
-    for i in range(count):
-        if spare == END:
-            entry, used = used, used + 1
-        else:
-            entry, spare = spare, entries[np.uint32(spare)].link
-        entries[np.uint32(entry)] = offers[i]
-        _link(entries, heads, entry, max((offers[i].priority - floor) / width, band))
-    return used, spare
+def _open_band(entries: np.ndarray, heads: np.ndarray, order: Order) -> tuple[int, int]:
+    """Move the present band's states into buckets. Returns the first and the last list that they fill."""
+    first, last, entry, heads[order.band] = LISTS, 0, heads[order.band], END
+    while entry != END:
+        following = entries[np.uint32(entry)].link
+        bucket = _bucket(entries[np.uint32(entry)].g_cost, order)
+        _link(entries, heads, entry, bucket)
+        first, last, entry = min(first, bucket), max(last, bucket), following
+    return first, last
 
 
 @inlined
-def _link(entries: np.ndarray, heads: np.ndarray, entry: int, band: float) -> None:
-    slot = np.uint32(min(band, BANDS))
-    entries[np.uint32(entry)].link, heads[slot] = heads[slot], entry
+def _file(entries: np.ndarray, heads: np.ndarray, entry: int, order: Order, bucket: int) -> int:
+    """Put a state in a later band, or else in a bucket from `bucket` on. Returns the list."""
+    state = entries[np.uint32(entry)]
+    band = int(min((state.priority - order.floor) / order.width, BANDS))
+    chosen = band if band > order.band else max(_bucket(state.g_cost, order), bucket)
+    _link(entries, heads, entry, chosen)
+    return chosen
+
+
+@inlined
+def _bucket(g_cost: float, order: Order) -> int:
+    return BANDS + 1 + int(min(g_cost / order.step, BUCKETS - 1))
+
+
+@inlined
+def _link(entries: np.ndarray, heads: np.ndarray, entry: int, chosen: int) -> None:
+    entries[np.uint32(entry)].link, heads[np.uint32(chosen)] = heads[np.uint32(chosen)], entry
 
 
 @borrowing
@@ -354,6 +370,6 @@ def _deal_out(
     entry, heads[BANDS] = heads[BANDS], END
     while entry != END:
         following = entries[entry].link
-        _link(entries, heads, entry, (entries[entry].priority - floor) / width)
+        _link(entries, heads, entry, int(min((entries[entry].priority - floor) / width, BANDS)))
         entry = following
     return floor, width

@@ -89,10 +89,7 @@ class HeadingMap:
         turn = self._turn + per_radian * math.pi / 4 * EIGHTHS
         leaving = np.vstack([turn, per_radian * angle_between(YAWS, start_yaw)])
         ending = per_radian * np.append(angle_between(YAWS, goal_yaw), angle_between(start_yaw, goal_yaw))
-        # Dear turns spread the priorities, and wider bands then keep more states to a round.
-        ground = self._ground._replace(
-            band=float(np.clip(per_radian / 4, self._ground.band, 8 * self._ground.band))
-        )
+        ground = self._ground
         flat = [row * self._shape[1] + col for (row, col), _ in itertools.groupby(stops)]
 
         # For each heading at the present stop: the least cost, and the legs of the path that has it.
