@@ -4,11 +4,14 @@ from argparse import Namespace
 from pathlib import Path
 
 from daastar.cli import DONE, Parser
-from daastar.data import SPLITS, open_split
+from daastar.data import SPLITS, ProblemSet, open_split
+from daastar.data.sources import dataset_files
+from daastar.data.tracks import is_site
 from daastar.errors import InputError
 from daastar.evaluation import Candidate, load_candidates, score
-from daastar.files import write_text
+from daastar.files import check_outputs, file_or_shipped, write_text
 from daastar.memory import reuse_freed_memory
+from daastar.metrics import sections
 from daastar.metrics.formats import FORMATS, show
 from daastar.metrics.table import Table, tabulate
 from daastar.planner.quality import AS_TRAINED
@@ -19,17 +22,32 @@ def main(argv: list[str]) -> int:
     parser = Parser(prog="daastar eval", description="Score checkpoints beside the classical planners.")
     add_table_options(parser)
     parser.add_argument("--holdout", metavar="SCENE", help="the scene left out, for an inter-scene split")
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw a few problems: .png, .pdf or .svg")
+    parser.add_argument(
+        "--plot", type=Path, metavar="FILE", help="draw a few problems, or a site: .png, .pdf or .svg"
+    )
+    parser.add_argument(
+        "--elsewhere", action="store_true", help="on a site that the planners were not trained on"
+    )
     options = parser.parse_args(argv)
     if options.plot and options.plot.suffix.lower() not in (".png", ".jpg", ".jpeg", ".pdf", ".svg"):
         parser.error(f"--plot {options.plot} must end in .png, .jpg, .pdf or .svg")
+    checkpoints = [file_or_shipped(name, "checkpoints", ".safetensors") for name in options.checkpoint]
+    outputs = [options.plot, *(getattr(options, name) for name in FORMATS)]
+    check_outputs(outputs, [*dataset_files(options.data), *checkpoints])
     reuse_freed_memory()
 
     sets = open_split(options.data, options.split, holdout=options.holdout)
-    candidates = [
-        *map(Candidate, options.baselines),
-        *load_candidates(options.checkpoint, qualities=options.quality),
-    ]
+    learned = load_candidates(options.checkpoint, qualities=options.quality)
+    if is_site(sets) and all(getattr(candidate.planner, "site", None) for candidate in learned):
+        _score_site(options, learned)
+    elif options.elsewhere:
+        parser.error("--elsewhere is for a site, and planners that were trained on one")
+    else:
+        _score_problems(options, sets, [*map(Candidate, options.baselines), *learned])
+    return DONE
+
+
+def _score_problems(options: Namespace, sets: list[ProblemSet], candidates: list[Candidate]) -> None:
     if not candidates:
         raise InputError("there is nothing to score: name a --checkpoint or some --baselines")
     report(tabulate([candidate.name for candidate in candidates], score(sets, candidates)), options)
@@ -37,7 +55,29 @@ def main(argv: list[str]) -> int:
         from daastar.viz.comparison import draw_comparison  # Matplotlib is slow to import.
 
         draw_comparison(sets, candidates, options.plot)
-    return DONE
+
+
+def _score_site(options: Namespace, learned: list[Candidate]) -> None:
+    from daastar.sites import Site, SitePlanner, score_site
+
+    site, planners = Site.open(options.data), {}
+    for name, planner, *_ in learned:  # Seeds share a name, and get a row each.
+        assert planner
+        planners[f"{name} ({len(planners) + 1})" if name in planners else name] = planner
+    scores = score_site(site, planners, options.split, options.elsewhere)
+    sections.show(scores.sections())
+    for name in FORMATS:
+        if file := getattr(options, name):
+            write_text(file, scores.as_text(name))
+    if options.plot:
+        from daastar.viz.site import draw_scores, draw_trips
+
+        if first := next(iter(planners.values()), None):
+            draw_scores(
+                site, options.split, SitePlanner(first, site, elsewhere=options.elsewhere), options.plot
+            )
+        else:
+            draw_trips(site, options.plot)
 
 
 def add_table_options(parser: Parser) -> None:

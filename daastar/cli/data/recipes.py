@@ -17,6 +17,7 @@ SCALES = {
     "layer_height": "of the source's layers (default: 1)",
     "cell_size": "of the source's cells (default: its own, or 1)",
     "height_scale": "in one unit of a raster's values",
+    "base": "the altitude of the source's layer 0 (default: its lowest value)",
 }
 
 
@@ -104,8 +105,11 @@ def _add_slices(command: Parser) -> None:
         "--source",
         type=existing_path,
         metavar="WORLD",
-        help="a GeoTIFF or PNG of heights, GeoJSON, YAML boxes, a .3dmap, or a .npy occupancy in which 1 is "
-        "blocked (default: generated cities)",
+        help="a GeoTIFF, .asc or PNG of heights, a LAS or LAZ cloud, GeoJSON, YAML boxes, a .3dmap, or a "
+        ".npy occupancy in which 1 is blocked (default: generated cities)",
+    )
+    command.add_argument(
+        "--terrain", type=existing_path, metavar="FILE", help="the bare earth under a surface model"
     )
     command.add_argument(
         "--window", type=int, nargs=4, metavar=("ROW", "COL", "HEIGHT", "WIDTH"), help="a part of the source"
@@ -134,7 +138,7 @@ def _slices(args: Args) -> Iterator[Block]:
     words: Any = " ".join(args.beta).replace(",", " ").split()
     beta = check_beta(BETAS.get(" ".join(words), words))
     slicing = slices.Slicing(tuple(args.size or ()), args.altitudes, beta, args.routes, args.seed)
-    frame = {option: getattr(args, option) for option in ("window", *SCALES)}
+    frame = {option: getattr(args, option) for option in ("window", "terrain", *SCALES)}
     if args.source:
         world = load_world(args.source, layers=args.layers, **frame)
         return slices.of_world(world, args.source.stem, _counts(args), slicing)

@@ -13,6 +13,7 @@ from daastar.data.formats import mpd
 from daastar.data.formats.store import Block
 from daastar.data.labels import random_cell, shortest_paths
 from daastar.data.problems import SPLITS, Split
+from daastar.data.unpacked import dataset_folder
 from daastar.data.walks import unpad
 from daastar.errors import InputError
 from daastar.maps.movingai import read_map
@@ -31,7 +32,7 @@ def tmpd(source: Path, counts: Counts, seed: int = 0) -> Iterator[Block]:
 def csm(source: Path, counts: Counts, seed: int = 0) -> Iterator[Block]:
     """Random crops of the 256 x 256 city maps, halved. A city's map 2 is for testing only."""
     cities: dict[bool, list[np.ndarray]] = {True: [], False: []}
-    for file in sorted(source.glob("*_256.map")):
+    for file in _files_below(source, "*_256.map"):
         if match := re.search(r"_([012])_256$", file.stem):
             cities[match[1] == "2"].append(city := read_map(file))
             if min(city.shape) < CROP:
@@ -89,8 +90,12 @@ def _farthest_third(field: np.ndarray) -> np.ndarray:
     return reached & (field >= distances[2 * len(distances) // 3])
 
 
+def _files_below(source: Path, pattern: str) -> list[Path]:
+    return sorted(dataset_folder(source, lambda folder: any(folder.glob(pattern))).glob(pattern))
+
+
 def _tiler(source: Path, *, turned: bool) -> Draw:
-    files = sorted(source.glob("*_032_*.npz")) if source.is_dir() else [source]
+    files = _files_below(source, "*_032_*.npz") if source.is_dir() else [source]
     if not files:
         raise InputError(f"{source} holds no MPD files; run `daastar data download mpd`")
     tiles = {split: [tile for file in files for tile in mpd.read_maps(file, split)] for split in SPLITS}

@@ -22,7 +22,7 @@ END = "\0"  # a last line that no text holds, to show whether a quote has swallo
 NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 DECIMAL_COMMA = re.compile(r"[-+]?(?![1-9]\d{0,2},\d{3}$)\d+,\d+")  # 1,200 could be a thousand or so
 SWAP_MARKS = str.maketrans(",.", ".,")
-BLANKS = frozenset(["", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL", "None"])
+BLANKS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"])
 TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum):?", re.IGNORECASE)
 
 # From a line's cells in lower case, the column for each role; None if the line is no header.
