@@ -4,8 +4,6 @@ import math
 
 from daastar.search.compiled import kernel
 from daastar.search.sight import Cell, Point
-from daastar.search.sight import between as between
-from daastar.search.sight import point as point
 
 
 @kernel

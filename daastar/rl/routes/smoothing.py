@@ -1,12 +1,15 @@
-"""Pulling a route taut, by a seeded search over small changes that are all safe."""
+"""Pulling a route among boxes taut, by a seeded local search that moves its corners.
+
+`search.shortcuts` only drops points. In 3D the shortest way bends on the boxes' edges, where no point lay.
+"""
 
 import math
 
 import numpy as np
 
-from daastar.rl.geometry import Point, between, point
 from daastar.rl.routes.space import Space, along, is_safe, norm
 from daastar.search.compiled import kernel
+from daastar.search.sight import Point, between, point
 
 TURN_COST = 1.0  # the metres that a turn must save
 TRIES = 20_000  # and some more for each corner
@@ -14,7 +17,7 @@ NUDGES = 0.01, 20.0  # the least and the greatest, in metres
 
 
 def corners(route: np.ndarray) -> np.ndarray:
-    """The ends of a route, and the points where it turns."""
+    """Keep the ends of an (n, 3) route, and the points where it turns."""
     route = route[np.append(True, np.diff(route, axis=0).any(axis=1))]
     legs = np.diff(route, axis=0)
     headings, turning = legs / np.linalg.norm(legs, axis=1, keepdims=True), np.ones(len(route), bool)
@@ -23,7 +26,7 @@ def corners(route: np.ndarray) -> np.ndarray:
 
 
 def pulled_taut(space: Space, route: np.ndarray, turn_cost: float = TURN_COST) -> np.ndarray:
-    """A safe route with the same ends, whose length plus `turn_cost` for each turn is locally least."""
+    """Shorten a safe (n, 3) route until its metres, plus `turn_cost` for each turn, are locally least."""
     route, rng = corners(route), np.random.default_rng(0)
     for cost in (turn_cost / 10, turn_cost):  # With spare corners it slides round buildings more freely.
         route = _improve(space, route, cost, TRIES + 100 * len(route), rng)
@@ -32,6 +35,7 @@ def pulled_taut(space: Space, route: np.ndarray, turn_cost: float = TURN_COST) -
 
 @kernel
 def _nudged(here: Point, rng: np.random.Generator) -> Point:
+    """Move a point at random, by a step whose size is log-uniform between the `NUDGES`."""
     size = NUDGES[0] * (NUDGES[1] / NUDGES[0]) ** rng.random()
     # A corner that rests on an edge can move along one axis only.
     shift = rng.random() - 0.5, rng.random() - 0.5, rng.random() - 0.5
@@ -43,6 +47,7 @@ def _nudged(here: Point, rng: np.random.Generator) -> Point:
 def _improve(
     space: Space, route: np.ndarray, turn_cost: float, tries: int, rng: np.random.Generator
 ) -> np.ndarray:
+    """Stochastic hill climbing: drop, split, merge or move a corner, and keep each safe change that gains."""
     points = [point(row) for row in route]
     for _ in range(tries):
         if len(points) < 3:
