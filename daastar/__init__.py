@@ -3,14 +3,16 @@
 Names load on first use, so that importing the package costs neither torch nor Lightning.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from daastar.memory import collector_paused
+from daastar.exports import lazy_exports
 
 if TYPE_CHECKING:
     from daastar.errors import InputError as InputError
+    from daastar.evaluation import evaluate as evaluate
+    from daastar.flight import plan_flight as plan_flight
     from daastar.maps.files import load_map as load_map
+    from daastar.planner.export import export_onnx as export_onnx
     from daastar.planner.model import Planner as Planner
     from daastar.planner.onnx import OnnxPlanner as OnnxPlanner
     from daastar.search.exact import PreparedMap as PreparedMap
@@ -26,31 +28,24 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_HOMES = {
-    "InputError": "daastar.errors",
-    "Planner": "daastar.planner.model",
-    "OnnxPlanner": "daastar.planner.onnx",
-    "AngularAStar": "daastar.search.layer",
-    "angular_astar": "daastar.search.layer",
-    "path_nll": "daastar.search.soft_layer",
-    "expected_visits": "daastar.search.soft_layer",
-    "find_path": "daastar.search.exact",
-    "find_paths": "daastar.search.exact",
-    "PreparedMap": "daastar.search.exact",
-    "Plan": "daastar.search.plan",
-    "load_map": "daastar.maps.files",
-    "compress": "daastar.world.compression",
-    "load_world": "daastar.world.files",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'daastar' has no attribute {name!r}")
-    with collector_paused():
-        value = globals()[name] = getattr(import_module(_HOMES[name]), name)
-    return value
+__all__, __getattr__ = lazy_exports(
+    __name__,
+    {
+        "errors": "InputError",
+        "evaluation": "evaluate",
+        "flight": "plan_flight",
+        "maps.files": "load_map",
+        "planner.export": "export_onnx",
+        "planner.model": "Planner",
+        "planner.onnx": "OnnxPlanner",
+        "search.exact": "PreparedMap find_path find_paths",
+        "search.layer": "AngularAStar angular_astar",
+        "search.plan": "Plan",
+        "search.soft_layer": "expected_visits path_nll",
+        "world.compression": "compress",
+        "world.files": "load_world",
+    },
+)
 
 
 def __dir__() -> list[str]:

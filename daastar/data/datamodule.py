@@ -39,6 +39,9 @@ class ProblemData(pl.LightningDataModule):
         num_workers: int = 0,
         generated: str | None = None,
         fresh_goals: bool = True,
+        *,
+        train: Sequence[ProblemSet] | None = None,
+        val: Sequence[ProblemSet] | None = None,
     ) -> None:
         """The training and validation splits of a dataset. The test split is left to `daastar eval`.
 
@@ -53,13 +56,15 @@ class ProblemData(pl.LightningDataModule):
             num_workers: Processes that build batches. With 0 the training process does, which is quick.
             generated: With no `path`, train on generated maps, and keep them in this .h5 file.
             fresh_goals: Whether maps that are labelled by shortest paths get new goals and labels each time.
+            train: In place of `path`: sets in memory, as from `from_arrays`.
+            val: Their validation split. Without one, a run needs a stated length.
         """
         super().__init__()
         if path is None and generated is not None:
             path = generated
             _generate(Path(path))
-        if path is None:
-            raise InputError("no dataset was named: pass --data.path FILE_OR_FOLDER")
+        if (path is None) == (train is None):
+            raise InputError("name one dataset: --data.path FILE_OR_FOLDER, or in Python train= and val=")
         if (
             batch_size < 1
             or not 0 <= color_jitter <= 1
@@ -71,6 +76,8 @@ class ProblemData(pl.LightningDataModule):
         self.path, self.family, self.holdout = path, family, holdout
         self.batch_size, self.max_validation, self.num_workers = batch_size, max_validation, num_workers
         self.symmetries, self.color_jitter, self.fresh_goals = symmetries, color_jitter, fresh_goals
+        self.share_images = False  # An encoder that ignores the ends sets this, to see each image once.
+        self._in_memory = {"train": train, "val": val}
         self._shared_seed: int | None = None
 
     @cached_property
@@ -83,8 +90,36 @@ class ProblemData(pl.LightningDataModule):
         first, *others = (problem_set.layout for problem_set in self.training_sets)
         for other in others:
             if other.kind != first.kind:
-                raise InputError(f"{self.path} mixes {first.kind} with {other.kind}; pass one")
+                raise InputError(f"{self.path or 'the data'} mixes {first.kind} with {other.kind}; pass one")
         return first
+
+    @property
+    def site(self) -> dict[str, Any] | None:
+        """The description of the one site that all training paths cross, if there is one."""
+        first, *others = (problem_set.site for problem_set in self.training_sets)
+        return first if all(other == first for other in others) else None
+
+    @property
+    def labelled_by_shortest_paths(self) -> bool:
+        return all(problem_set.labelled_by_shortest_paths for problem_set in self.training_sets)
+
+    def channel_statistics(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each channel's mean and standard deviation over the training images, without NaN and inf."""
+        parts = []  # of each image: count, mean and variance
+        for problem_set in self.training_sets:
+            firsts = np.unique(problem_set.image_numbers(), return_index=True)[1]
+            size = max(MAX_BATCH_CELLS // math.prod(problem_set.layout.image_shape), 1)
+            for indices in np.split(firsts, range(size, len(firsts), size)):
+                values = np.ma.masked_invalid(problem_set.take(indices).image.swapaxes(0, 1).astype(float))
+                values = values.reshape(len(values), -1)
+                parts.append(
+                    [values.count(axis=1), values.mean(axis=1).filled(0), values.var(axis=1).filled(0)]
+                )
+        count, means, variances = np.array(parts).swapaxes(0, 1)
+        shares = count / np.maximum(count.sum(axis=0), 1)
+        mean = (shares * means).sum(axis=0)
+        std = np.sqrt((shares * (variances + (means - mean) ** 2)).sum(axis=0))
+        return mean, np.where(std > 1e-7 * np.abs(mean), std, 1)  # A constant channel has no scale.
 
     def setup(self, stage: str) -> None:
         if self.trainer and self.trainer.world_size > 1:  # Unseeded processes must still shuffle alike.
@@ -93,28 +128,33 @@ class ProblemData(pl.LightningDataModule):
     def train_dataloader(self) -> DataLoader:
         # `seed_everything` and `manual_seed` both set the initial seed.
         seed = torch.initial_seed() if self._shared_seed is None else self._shared_seed
-        batches = TrainingBatches(
-            self.training_sets, self.batch_size, seed, self.symmetries, self.color_jitter, self.fresh_goals
-        )
+        symmetries = self.symmetries and not self.site  # A site's table is tied to its ground.
+        changes = symmetries, self.color_jitter, self.fresh_goals
+        batches = TrainingBatches(self.training_sets, self.batch_size, seed, *changes, self.share_images)
         return self._loader(batches, self._batches_done)
 
     def val_dataloader(self) -> DataLoader:
         """This process's share of `validation_batches`. A share that is one short ends with None."""
+        if self.path is None and not self._in_memory["val"]:
+            return DataLoader(Batches([], 1))
         return self._loader(self.validation_batches(), lambda: 0)
 
     def validation_batches(self) -> "Batches":
-        return Batches(self._open("val"), VALIDATION_BATCHES * self.batch_size, limit=self.max_validation)
+        size = VALIDATION_BATCHES * self.batch_size
+        return Batches(self._open("val"), size, limit=self.max_validation, share_images=self.share_images)
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
         return batch  # The search wants its arrays here; the module copies what the encoder needs.
 
     def _open(self, split: Split) -> list[ProblemSet]:
-        sets = open_split(self.path, split, holdout=self.holdout)
+        sets = (
+            open_split(self.path, split, holdout=self.holdout) if self.path else self._in_memory[split] or []
+        )
         chosen = [problem_set for problem_set in sets if self.family in (None, problem_set.family)]
         if not chosen:
             families = ", ".join(sorted({problem_set.family for problem_set in sets}))
             raise InputError(
-                f"{self.path} has no family {self.family!r} in its {split} split, only {families}"
+                f"{self.path or 'the data'} has no family {self.family!r} in its {split} split, only {families}"
             )
         return chosen
 
@@ -144,12 +184,20 @@ def _generate(file: Path) -> None:
 
 
 class Batches(Dataset):
-    """The problems of several sets, shuffled by `seed` and cut into batches that each have one layout."""
+    """The problems of several sets, shuffled by `seed` and cut into batches that each have one layout.
+
+    With `share_images` the paths on one image stay together, and a batch holds that image once.
+    """
 
     def __init__(
-        self, sets: Sequence[ProblemSet], size: int, seed: int = 0, limit: int | None = None
+        self,
+        sets: Sequence[ProblemSet],
+        size: int,
+        seed: int = 0,
+        limit: int | None = None,
+        share_images: bool = False,
     ) -> None:
-        self.sets, self.size, self.seed, self.limit = sets, size, seed, limit
+        self.sets, self.size, self.seed, self.limit, self.share_images = sets, size, seed, limit, share_images
         self.epoch, self.members = 0, self._shuffled(0)
 
     def __len__(self) -> int:
@@ -158,7 +206,8 @@ class Batches(Dataset):
     def __getitem__(self, number: int) -> Problems | None:
         if number >= len(self):  # The last turn may have no batch for this process.
             return None
-        return Problems.join([own.take(indices) for own, indices in self._parts(number)])
+        problems = Problems.join([own.take_sharing(indices) for own, indices in self._parts(number)])
+        return problems if self.share_images else problems.unshared()
 
     def __iter__(self) -> Iterator[Problems]:
         return filter(None, (self[number] for number in range(len(self))))
@@ -173,14 +222,18 @@ class Batches(Dataset):
         rng, by_layout = np.random.default_rng([self.seed, 0, epoch]), defaultdict(list)
         for owner, problem_set in enumerate(self.sets):
             indices = np.arange(len(problem_set))
-            by_layout[problem_set.layout].append(np.column_stack([np.full_like(indices, owner), indices]))
+            rows = [np.full_like(indices, owner), indices, problem_set.image_numbers()]
+            by_layout[problem_set.layout].append(np.column_stack(rows))
         share = min(self.limit / sum(map(len, self.sets)), 1) if self.limit else 1
         batches = []
         for layout, parts in by_layout.items():
             members = rng.permutation(np.concatenate(parts))
             members = members[: max(round(share * len(members)), 1)]
+            if self.share_images:
+                _, first, image = np.unique(members[:, ::2], axis=0, return_index=True, return_inverse=True)
+                members = members[np.argsort(rng.permutation(len(first))[image.ravel()], kind="stable")]
             size = min(self.size, max(MAX_BATCH_CELLS // math.prod(layout.grid_shape), 1))
-            batches += np.array_split(members, -(-len(members) // size))
+            batches += np.array_split(members[:, :2], -(-len(members) // size))
         return [batches[index] for index in rng.permutation(len(batches))]
 
 
@@ -198,8 +251,9 @@ class TrainingBatches(Batches):
         symmetries: bool,
         color_jitter: float,
         fresh_goals: bool = False,
+        share_images: bool = False,
     ) -> None:
-        super().__init__(sets, size, seed)
+        super().__init__(sets, size, seed, share_images=share_images)
         self.symmetries, self.color_jitter, self.fresh_goals = symmetries, color_jitter, fresh_goals
 
     def __getitem__(self, number: int) -> Problems:
@@ -209,16 +263,17 @@ class TrainingBatches(Batches):
         rng = np.random.default_rng([self.seed, 1, number])
         problems = Problems.join(
             [
-                (own.take_afresh if self.fresh_goals else own.take)(indices, rng)
+                (own.take_afresh if self.fresh_goals else own.take_sharing)(indices, rng)
                 for own, indices in self._parts(position)
             ]
         )
-        problems = problems.unshared()
+        if not self.share_images:
+            problems = problems.unshared()
         if len(problems) == 1 and max(problems.layout.grid_shape) <= SMALL_SIDE:
             problems = Problems.join([problems] * 2)  # Batch norm needs two values.
         if self.symmetries:
             problems = reflected(problems, *rng.random(3) < 0.5)
-        if self.color_jitter and problems.layout.channels == 3:
+        if self.color_jitter and problems.layout.kind.eight_bit and problems.layout.channels == 3:
             problems = recoloured(problems, self.color_jitter, rng)
         return problems
 

@@ -159,11 +159,12 @@ class ProblemSet(ABC):
         """(N,): for each problem, a number that those on the same image share."""
         return np.arange(len(self))
 
-    def as_given(self, image: np.ndarray) -> np.ndarray:
-        """One of its (C, H, W) images in the form in which users hold it: (H, W, C), or (H, W)."""
-        if self.layout.binary:
-            return image[0] != 0
-        return image[0] if len(image) == 1 else image.transpose(1, 2, 0)
+    def images_as_given(self, indices: np.ndarray) -> list[np.ndarray]:
+        """These problems' images in the form in which users hold them: (H, W, C), or (H, W)."""
+        image = self.take(indices).image
+        if self.layout.channels > 1:
+            return list(image.transpose(0, 2, 3, 1))
+        return list(image[:, 0] != 0 if self.layout.binary else image[:, 0])
 
     def batches(self, size: int) -> Iterator[Problems]:
         """Every problem once, in order."""

@@ -1,16 +1,60 @@
 """Layers that several encoders use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
 
 
 def conv_block(
-    inputs: int, outputs: int, stride: int = 1, bias: bool = False, size: int = 3
+    inputs: int, outputs: int, stride: int = 1, bias: bool = False, size: int = 3, normed: bool = True
 ) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, size, stride, padding=1, bias=bias)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+    """A convolution, a batch norm if `normed`, and a ReLU."""
+    convolution = nn.Conv2d(inputs, outputs, size, stride, padding=1, bias=bias or not normed)
+    return nn.Sequential(convolution, *[nn.BatchNorm2d(outputs)] * normed, nn.ReLU(inplace=True))
+
+
+def shrink_to_grid(channels: int, stride: int, width: int, normed: bool = True) -> tuple[nn.Sequential, int]:
+    """Layers that shrink an image to its cells, and how many channels they give. Overlaps show texture."""
+    layers = nn.Sequential()
+    while stride > 1:
+        step = stride if stride % 2 else 2
+        stride //= step
+        outputs = max(width * 2 // max(stride, 2), 8)  # The first layers have the most pixels.
+        layers.append(conv_block(channels, outputs, stride=step, size=step + 2, normed=normed))
+        channels = outputs
+    return layers, channels
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int, normed: bool = True) -> None:
+        super().__init__()
+        self.change = conv_block(width, width, normed=normed)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.change(features)
+
+
+class UNet(nn.Module):
+    """A residual U-Net (Ronneberger et al. 2015) that keeps its input's shape. Each further width halves the map."""
+
+    def __init__(self, widths: Sequence[int], normed: bool = True) -> None:
+        super().__init__()
+        fine, *coarser = widths
+        self.below = None
+        if coarser:
+            halve, narrow = (
+                conv_block(fine, coarser[0], stride=2, normed=normed),
+                nn.Conv2d(coarser[0], fine, 1),
+            )
+            self.below = nn.Sequential(halve, Residual(coarser[0], normed), UNet(coarser, normed), narrow)
+        self.merge = Residual(fine, normed)
+
+    def forward(self, features: Tensor) -> Tensor:
+        if self.below is not None:
+            doubled = nn.functional.interpolate(self.below(features), scale_factor=2.0)
+            features = features + doubled[:, :, : features.shape[2], : features.shape[3]]
+        return self.merge(features)
 
 
 def in_float32(layer: nn.Module, features: Tensor) -> Tensor:

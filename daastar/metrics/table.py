@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -11,22 +12,39 @@ from daastar.metrics.measures import Scores
 Means = dict[str, float]  # a measure's name -> its mean; NaN where no problem counts
 
 
-@dataclass(frozen=True)
-class Row:
-    method: str
-    seeds: int
-    mean: Means
-    spread: Means  # the sample standard deviation over seeds; empty for one seed
+MEASURES = "SPR", "PSIM", "ASIM", "CD", "Ep", "Hist", "Area", "Unsolved", "Cost", "Optimal", "Ep-authors"
+RESERVED = {"method", "seeds", "std", "family", *MEASURES}  # no name for a user's metric
+
+
+class Row(dict[str, Any]):
+    """One method's results: "method", each measure's mean, the number of "seeds", and "std".
+
+    "std" holds each measure's sample standard deviation over the seeds, and is empty for one seed.
+    """
+
+    def __init__(self, method: str, seeds: int, mean: Means, spread: Means) -> None:
+        super().__init__({"method": method, **mean, "seeds": seeds, "std": spread})
+        self.method, self.seeds, self.mean, self.spread = method, seeds, mean, spread
+
+    def __reduce__(self) -> tuple:
+        return Row, (self.method, self.seeds, self.mean, self.spread)
 
 
 @dataclass(frozen=True)
 class Table:
+    """The rows over all problems, and those of each family. As text it is a Markdown table."""
+
     problems: int
     rows: list[Row]
     families: dict[str, list[Row]]
     paper: Mapping[str, Means] = field(
         default_factory=dict
     )  # by method: published figures to show beside ours
+
+    def __str__(self) -> str:
+        from daastar.metrics.formats import as_markdown  # That module needs this one.
+
+        return as_markdown(self)
 
 
 def tabulate(methods: Sequence[str], scores: Mapping[str, Sequence[Scores]], pooled: bool = True) -> Table:

@@ -1,55 +1,81 @@
 """What a learned planner does around its encoder. No torch, so that an ONNX encoder can use it too."""
 
+import copy
+import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import daastar
+from daastar.data.problems import ImageKind
 from daastar.errors import InputError
-from daastar.planner.quality import AS_TRAINED, at_quality
+from daastar.planner.inputs import expectation, read_image
+from daastar.planner.quality import AS_TRAINED, at_quality, check_quality
 from daastar.search.angular import Explored, Weights, explore
 from daastar.search.baselines import focal_search
-from daastar.search.grid import check_point, read_grid, size_text
+from daastar.search.grid import check_point, size_text
 from daastar.search.paths import Searched, path_lengths
 from daastar.search.plan import Plan
 
-MAX_CELLS = 2048 * 2048  # The time of an encoder with attention grows with the square of this.
+if TYPE_CHECKING:
+    from daastar.planner.soft_routes import CostField, SoftRoutes
+
 CELLS_PER_PASS = 2**15  # A batch goes through the encoder in parts whose activations fit a CPU's cache.
+LARGE_SIDE, LARGE_BOUND = 128, 1.05  # Beyond the sizes that networks train on, their paths stray.
 
 
-class SearchSettings(NamedTuple):
+class AngularSettings(NamedTuple):
+    """How the papers' methods and `daa-dense` get from costs to paths."""
+
     weights: Weights
     candidates: int = 1
     focal: bool = False  # TransPath's search on the lowest costs, in place of DAA*
 
 
 class Task(NamedTuple):
-    image: np.ndarray  # (C, H, W) uint8
+    image: np.ndarray  # (C, H, W)
     passable: np.ndarray
     start: tuple[int, ...]
     goal: tuple[int, ...]
 
 
 class LearnedPlanner(ABC):
-    channels: int  # 1 for binary maps, 3 for RGB images
-    stride: int  # pixels along a cell's side
+    """An encoder that gives costs, and a search that follows them."""
+
+    kind: ImageKind  # the images that it takes
     neighbors: int
-
+    about: dict[str, Any]  # its name in tables, and how it was trained
+    uses_ends = True  # whether the costs depend on the start and the goal
+    imitates_shortest = False  # whether it learned from shortest paths on binary maps
     site: dict[str, Any] | None = None  # the ground that it was trained on, if that is one site
+    site_shape: tuple[int, int] | None = None  # the cells of that site's table, if it uses one
+    _table_shape: tuple[int, int] | None = None  # if it has one
 
-    @property
-    def binary(self) -> bool:
-        return self.channels == 1
+    channels = property(lambda self: self.kind.channels)
+    stride = property(lambda self: self.kind.stride, doc="Pixels along a cell's side.")
+    binary = property(lambda self: self.kind.binary, doc="Whether it takes masks of walls, and no pictures.")
 
     @abstractmethod
     def _encode(self, image: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
-    def search_settings(self) -> SearchSettings: ...
+    def search_settings(self) -> "AngularSettings | SoftRoutes": ...
+
+    @property
+    def turn(self) -> np.ndarray | None:
+        """(5,): the learned costs of turning by 0 to 4 eighths of a circle. Only `daa-soft` has them."""
+        search = self.search_settings()
+        return None if isinstance(search, AngularSettings) else np.array(search.turn)
+
+    @property
+    def diagonal(self) -> float:
+        """The length that its costs give a diagonal move."""
+        return getattr(self.search_settings(), "diagonal", 2**0.5)
 
     def plan(
         self,
@@ -60,20 +86,34 @@ class LearnedPlanner(ABC):
         bound: float | None = None,
         trace: bool = False,
         quality: float = AS_TRAINED,
+        *,
+        passable: ArrayLike | None = None,
     ) -> Plan:
-        """Plan one path. The plan's `cost` is its length.
+        """Plan one path.
 
         Args:
-            image: A grid that is True where free, or H x W x 3 uint8 for a planner trained on images.
+            image: A map like those of its training: an (H, W) mask that is True where free, or (H, W, C)
+                values.
             start: A cell, as (row, col). A cell is `stride` pixels wide.
             goal: The same.
             corner_cutting: Whether a diagonal move may pass a blocked cell beside it.
-            bound: Guarantees a path at most this many times as long as the shortest. An exact search
-                checks the learned path unless a straight line already proves it, and replaces it if need be.
+            bound: Guarantees a path at most this many times as long as the shortest. An exact search checks
+                the learned path unless a straight line already proves it, and replaces it if need be. By
+                default 1.05 if the planner imitates shortest paths and a side has over 128 cells, and else
+                inf.
             trace: Whether to keep the closed cells, in the plan's `closed`.
-            quality: From 0, for the fewest closed cells, to 1, for the best paths.
+            quality: From 0, for the fewest closed cells, to 1, for the best paths. `daa-soft` is exact at
+                any.
+            passable: (h, w), False on cells that the path must not enter.
+
+        Returns:
+            The plan, whose `cost` is the path's length in cells.
+
+        Raises:
+            InputError: If the image is of another kind, or an end is blocked or off the map.
         """
-        return self.plan_batch([image], [start], [goal], corner_cutting, bound, trace, quality)[0]
+        options = corner_cutting, bound, trace, quality
+        return self.plan_batch([image], [start], [goal], *options, passable=[passable])[0]
 
     def plan_batch(
         self,
@@ -84,13 +124,16 @@ class LearnedPlanner(ABC):
         bound: float | None = None,
         trace: bool = False,
         quality: float = AS_TRAINED,
+        *,
+        passable: Sequence[ArrayLike | None] | None = None,
     ) -> list[Plan]:
         """`plan` for many problems at once. The maps may differ in size."""
-        if not len(images) == len(starts) == len(goals):
+        passable = [None] * len(images) if passable is None else passable
+        if not len(images) == len(starts) == len(goals) == len(passable):
             raise InputError(f"got {len(images)} images, {len(starts)} starts and {len(goals)} goals")
         if bound is not None and not bound >= 1:
             raise InputError(f"bound must be at least 1, not {bound}")
-        tasks = [self._task(*problem) for problem in zip(images, starts, goals, strict=True)]
+        tasks = [self._task(*problem) for problem in zip(images, starts, goals, passable, strict=True)]
         by_shape = defaultdict(list)
         for index, task in enumerate(tasks):
             by_shape[task.image.shape].append(index)
@@ -100,16 +143,67 @@ class LearnedPlanner(ABC):
             plans.update(zip(indices, planned, strict=True))
         return [self._bounded(plans[index], task, corner_cutting, bound) for index, task in enumerate(tasks)]
 
-    def cost_map(self, image: ArrayLike, start: ArrayLike, goal: ArrayLike) -> np.ndarray:
-        """The cost that the encoder gives each cell for this start and goal."""
-        task = self._task(image, start, goal)
-        return self.costs(task.image[None], np.array([task.start]), np.array([task.goal]))[0]
+    def cost_map(
+        self, image: ArrayLike, start: ArrayLike | None = None, goal: ArrayLike | None = None
+    ) -> np.ndarray:
+        """(h, w): the cost that the encoder gives each cell, averaged over the moves into it.
 
-    def costs(self, image: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.ndarray:
-        """The cost maps of a batch in the datasets' form: (N, C, H, W) uint8 and (N, 2) int64."""
-        size = max(CELLS_PER_PASS * self.stride**2 // image[0, 0].size, 1)
-        parts = [slice(first, first + size) for first in range(0, len(image), size)]
-        return np.concatenate([self._encode(image[part], start[part], goal[part]) for part in parts])
+        The ends may be left out if the encoder ignores them, as those of `daa-soft` do.
+        """
+        cost = self.move_costs(image, start, goal)
+        return cost.mean(axis=0) if cost.ndim == 3 else cost
+
+    def move_costs(
+        self, image: ArrayLike, start: ArrayLike | None = None, goal: ArrayLike | None = None
+    ) -> np.ndarray:
+        """As `cost_map`, but (8, h, w), clockwise from north, if each move has its own cost."""
+        if start is not None and goal is not None:
+            planes, _, *ends = self._task(image, start, goal)
+        elif self.uses_ends:
+            raise InputError("this planner's costs depend on the start and the goal, so it needs both")
+        else:
+            planes, ends = read_image(image, self.kind)[0], [(0, 0), (0, 0)]
+        return self.costs(planes[None], *np.array(ends)[:, None])[0]
+
+    def cost_field(
+        self, image: ArrayLike, passable: ArrayLike | None = None, corner_cutting: bool = False
+    ) -> "CostField":
+        """A `daa-soft` planner's costs on one map, from which routes and corridors follow without the network."""
+        from daastar.planner.soft_routes import CostField
+
+        if isinstance(routes := self.search_settings(), AngularSettings):
+            raise InputError("only a daa-soft planner has a cost field; use plan")
+        free = read_image(image, self.kind, passable)[1]
+        return CostField(self.move_costs(image), free, routes, self.neighbors, corner_cutting)
+
+    def elsewhere(self) -> Self:
+        """This planner for other ground than its site: the network alone, without the site's table."""
+        planner = copy.copy(self)
+        planner.site_shape = None
+        return planner
+
+    @property
+    def leaves_table_out(self) -> bool:
+        return self.site_shape != self._table_shape
+
+    def costs(
+        self, image: np.ndarray, start: np.ndarray, goal: np.ndarray, image_index: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(N, h, w) or (N, 8, h, w) costs for a batch in the form of `Problems`."""
+        grid = image.shape[2] // self.stride, image.shape[3] // self.stride
+        if self.site_shape not in (None, grid):
+            raise InputError(
+                f"this planner's table is for its site of {size_text(self.site_shape or ())} cells, not for "
+                f"{size_text(grid)}; on other ground use planner.elsewhere(), or --elsewhere"
+            )
+        if image_index is not None and not self.uses_ends:
+            return self.costs(image, start[: len(image)], goal[: len(image)])[image_index]
+        size = max(CELLS_PER_PASS // math.prod(grid), 1)
+        parts = [slice(first, first + size) for first in range(0, len(start), size)]
+        images = (image[part if image_index is None else image_index[part]] for part in parts)
+        return np.concatenate(
+            [self._encode(x, start[part], goal[part]) for x, part in zip(images, parts, strict=True)]
+        )
 
     def search(
         self,
@@ -137,46 +231,25 @@ class LearnedPlanner(ABC):
         quality: float,
         **moves: Any,
     ) -> Explored | Searched:
-        weights, candidates, focal = self.search_settings()
-        if focal:
+        if not isinstance(search := self.search_settings(), AngularSettings):
+            check_quality(quality)
+            return search.search(cost, start, goal, passable, **moves)
+        if search.focal:
             if quality != AS_TRAINED:
                 raise InputError("TransPath's search has no quality setting")
             return focal_search(-cost, passable, start, goal, **moves)
-        cost, weights = at_quality(quality, cost, weights, binary=self.channels == 1)
-        return explore(cost, start, goal, passable, weights, candidates=candidates, **moves)
+        cost, weights = at_quality(quality, cost, search.weights, self.binary)
+        return explore(cost, start, goal, passable, weights, candidates=search.candidates, **moves)
 
     def expectation(self) -> str:
-        if self.channels == 1:
-            return "this planner was trained on binary maps and expects a 2D grid that is True where free"
-        cells = f", {self.stride} x {self.stride} pixels to a cell" if self.stride > 1 else ""
-        return f"this planner was trained on RGB images and expects H x W x 3 uint8{cells}"
+        """What kind of map it takes, as a sentence."""
+        return expectation(self.kind)
 
-    def _task(self, image: ArrayLike, start: ArrayLike, goal: ArrayLike) -> Task:
-        if self.channels == 1:
-            passable, cost, *_ = read_grid(image)
-            if passable.ndim != 2 or cost is not None:
-                got = "a grid of costs" if passable.ndim == 2 else f"a {size_text(passable.shape)} array"
-                raise InputError(f"{self.expectation()}, not {got}")
-            planes = passable[None] * np.uint8(255)
-        else:
-            pixels = np.asarray(image)
-            if (
-                pixels.shape[2:] != (3,)
-                or pixels.dtype != np.uint8
-                or np.mod(pixels.shape[:2], self.stride).any()
-            ):
-                raise InputError(f"{self.expectation()}, not {size_text(pixels.shape)} {pixels.dtype}")
-            planes, passable = (
-                pixels.transpose(2, 0, 1),
-                np.ones_like(pixels[:: self.stride, :: self.stride, 0], bool),
-            )
-        if passable.size > MAX_CELLS:
-            raise InputError(
-                f"a {size_text(passable.shape)} map is over a learned planner's limit of {MAX_CELLS:,} cells"
-            )
-        return Task(
-            planes, passable, check_point("start", start, passable), check_point("goal", goal, passable)
-        )
+    def _task(
+        self, image: ArrayLike, start: ArrayLike, goal: ArrayLike, passable: ArrayLike | None = None
+    ) -> Task:
+        planes, free = read_image(image, self.kind, passable)
+        return Task(planes, free, check_point("start", start, free), check_point("goal", goal, free))
 
     def _plan_alike(self, tasks: list[Task], corner_cutting: bool, trace: bool, quality: float) -> list[Plan]:
         image, passable, start, goal = (np.array(field) for field in zip(*tasks, strict=True))
@@ -196,7 +269,9 @@ class LearnedPlanner(ABC):
         return plans
 
     def _bounded(self, plan: Plan, task: Task, corner_cutting: bool, bound: float | None) -> Plan:
-        if bound is None or not plan.found:
+        if bound is None and self.imitates_shortest and max(task.passable.shape) > LARGE_SIDE:
+            bound = LARGE_BOUND
+        if bound in (None, math.inf) or not plan.found:
             return plan
         near, far = np.sort(np.abs(np.subtract(task.start, task.goal)))
         unobstructed = far + near * (2**0.5 - 1 if self.neighbors == 8 else 1)
@@ -210,3 +285,8 @@ class LearnedPlanner(ABC):
         kept = plan if plan.cost <= allowance * exact.cost else exact
         closed = np.concatenate([plan.closed, exact.closed]) if traced else None
         return Plan(True, kept.cells, kept.cost, plan.expanded + exact.expanded, closed)
+
+
+def load_planner(name: str | Path) -> LearnedPlanner:
+    """Open any planner: an `OnnxPlanner` for a .onnx file, which loads no torch, and else a `Planner`."""
+    return (daastar.OnnxPlanner if str(name).lower().endswith(".onnx") else daastar.Planner).load(name)

@@ -69,5 +69,6 @@ def _planner(method: str, encoder: str, scale: float, network: dict[str, Tensor]
     if not network:
         raise KeyError("no encoder weights")
     tensors = {f"encoder.network.{name}": tensor for name, tensor in network.items()}
-    settings = {"method": method, "encoder": {"name": encoder, "scale": scale, "learn_scale": False}}
+    costs = {"scale": scale, "learn_scale": False}
+    settings = {"method": method, "search": {"kind": method}, "costs": costs, "encoder": {"name": encoder}}
     return settings, tensors | {"encoder.signed_scale": torch.tensor(scale)}

@@ -26,7 +26,10 @@ def route_costs(planner: LearnedPlanner, image: ArrayLike, stops: Sequence[Array
     Raises:
         InputError: if the planner does not take the image, or a stop is blocked or off it.
     """
-    cost = np.minimum.reduce([planner.cost_map(image, *leg) for leg in itertools.pairwise(stops)])
+    cost = np.minimum.reduce([planner.move_costs(image, *leg) for leg in itertools.pairwise(stops)])
+    if (turn := planner.turn) is not None:  # Those of `daa-soft` are prices already, on any kind of map.
+        typical = float(cost.mean() + turn[0])
+        return MoveCosts(cost / typical, turn / typical, planner.diagonal)
     if planner.binary:
         return MoveCosts(1 + cost / (float(cost[read_grid(image).free].mean()) or 1))
     return MoveCosts(np.maximum(cost / (float(cost.mean()) or 1), LEAST_COST))

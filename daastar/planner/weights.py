@@ -7,13 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from daastar.encoders import CostEncoder, EncoderSettings
 from daastar.errors import InputError
 from daastar.planner import published
 from daastar.tensor_files import read_tensors, write_tensors
 from daastar.versions import check_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEY = "daastar"  # of the description, in a .safetensors file's metadata and in a Lightning checkpoint
 MAX_ZIP_RATIO = 4  # torch compresses nothing, and weights hardly shrink
 
@@ -36,14 +35,27 @@ def read(file: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
             description, tensors = read_tensors(file, KEY, FORMAT_VERSION, "torch")
         else:
             description, tensors = _read_torch(file)
-        _check_network(file, description["settings"], tensors)
+        return upgraded(description), tensors
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
             f"{file} is truncated or holds no planner; pass a run's model.safetensors"
         ) from error
-    return description, tensors
+
+
+def upgraded(description: dict[str, Any]) -> dict[str, Any]:
+    """A description of any version, in the newest form. Version 1 kept the costs among the encoder's settings."""
+    if str(description["format_version"]) != "1":
+        return description
+    settings = dict(description["settings"])
+    method, encoder = settings.setdefault("method", "daa-mix"), dict(settings["encoder"])
+    costs = {name: encoder.pop(name) for name in ("cost", "scale", "learn_scale") if name in encoder}
+    search = {
+        "kind": "daa-mix" if method == "daa-dense" else method,
+        "fixed": settings.pop("fixed", None) or {},
+    }
+    return describe(settings | {"search": search, "costs": costs, "encoder": encoder}, description["about"])
 
 
 def load_torch_file(file: str | Path) -> Any:
@@ -67,24 +79,6 @@ def _check_unpacked_size(file: str | Path) -> None:
             raise InputError(
                 f"{file}: its parts declare {unpacked:,} bytes, which is more than the file holds"
             )
-
-
-def _check_network(file: Path, settings: dict[str, Any], tensors: dict[str, Tensor]) -> None:
-    """Refuse settings that declare a larger network than the file holds, without allocating it."""
-    try:
-        with torch.device("meta"), torch.random.fork_rng(devices=[]):
-            shape = settings.get("channels", 1), settings.get("stride", 1)
-            encoder = CostEncoder(EncoderSettings(**settings["encoder"]), *shape)
-    except RuntimeError:  # A few of timm's backbones need real tensors.
-        return
-    except Exception as error:  # The backbones' libraries have errors of their own.
-        raise InputError(f"{file}: its settings do not make a planner: {error!s:.200}") from error
-    # In a pickle, one value can stand for a tensor of any size.
-    storages = {(storage := x.untyped_storage()).data_ptr(): storage.nbytes() for x in tensors.values()}
-    if (needed := sum(weights.numel() for weights in encoder.parameters())) > sum(storages.values()):
-        raise InputError(
-            f"{file}: its settings declare {needed:,} weights, which is more than the file holds"
-        )
 
 
 def _read_torch(file: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:

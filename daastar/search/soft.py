@@ -4,6 +4,7 @@ A walk's energy is E = sum(length * cost[cell entered]) + sum(turn[k]), where k 
 between two moves. Its probability is exp(-E) / Z, among the walks that end on first reaching the goal.
 """
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from daastar.search.paths import PAD, pad_paths
 from daastar.search.soft_kernels import Rules, sum_walks
 
 MAX_TURN_SPREAD = 300  # The headings of a cell share one scale, and exp(-turn) must fit a float beside it.
+STEP = 1e-5  # of the finite difference in `visits_gradient`
 MOVE_OF_STEP = np.full((3, 3), -1)  # by (row + 1, col + 1)
 MOVE_OF_STEP[*(MOVES + 1).T] = range(8)
 
@@ -33,7 +35,7 @@ class Likelihood(NamedTuple):
     turn_gradient: np.ndarray  # (B, 5) float64
 
 
-class SoftSearch:
+class WalkSums:
     """A batch of cost maps, checked and ready for sums over walks. `daastar.path_nll` describes the arguments."""
 
     def __init__(
@@ -67,27 +69,60 @@ class SoftSearch:
 
     def likelihood(self, paths: np.ndarray, gradient: bool = True) -> Likelihood:
         """The negative log-likelihood of (B, L, 2) padded paths: E(path) + log Z."""
-        start, goal, problem, move, entered = self._steps(paths)
-        plane, length = move if self.cost.shape[1] > 1 else 0, self.rules.lengths[move]
-        follows = problem[1:] == problem[:-1]
-        turns = np.zeros((len(paths), 5))
-        np.add.at(turns, (problem[1:][follows], EIGHTHS[move[:-1], move[1:]][follows]), 1)
-        energy = (
-            np.bincount(problem, length * self.cost[problem, plane, entered], len(paths)) + turns @ self.turn
-        )
-        if not np.isfinite(energy).all():
-            raise InputError(f"path {np.isfinite(energy).argmin()} takes a move whose cost is inf")
-
+        steps = start, goal, problem, move, entered = self._steps(paths)
+        energy, turns = self._energy(*steps[2:])
         log_z, counts, expected_turns = self._sum_walks(start, goal, -self.rules.lengths, gradient)
         if gradient:  # It is the path's counts less the expected ones.
-            np.add.at(counts, (problem, plane, entered), length)
+            np.add.at(counts, (problem, self._plane(move), entered), self.rules.lengths[move])
             counts = counts.reshape(self.shape)
         return Likelihood(np.maximum(energy + log_z, 0), counts, turns - expected_turns)
+
+    def energy(self, paths: np.ndarray) -> np.ndarray:
+        """(B,): E of each padded path."""
+        return self._energy(*self._steps(paths)[2:])[0]
 
     def visits(self, start: ArrayLike, goal: ArrayLike) -> np.ndarray:
         """(B, H, W): how often a walk between the (B, 2) ends enters each cell; 0 if there is no walk."""
         ends = flat_points("start", start, self.free), flat_points("goal", goal, self.free)
         return self._sum_walks(*ends, np.ones(8), True)[1].sum(axis=1).reshape(self.free.shape)
+
+    def visits_gradient(
+        self, start: ArrayLike, goal: ArrayLike, upstream: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The gradient of sum(upstream * visits) in the costs and, for each problem, in the turn costs.
+
+        Second derivatives of log Z are symmetric. So this is how the expected counts change when entering
+        each cell gets dearer by `upstream`, which a finite difference of two tight solves gives.
+        """
+        ends = flat_points("start", start, self.free), flat_points("goal", goal, self.free)
+        step = STEP / np.abs(upstream).max(axis=(1, 2), initial=1e-300)[:, None]
+        change = (step * upstream.reshape(len(upstream), -1))[:, None] / self.rules.lengths[:, None]
+        nudged, counts = copy.copy(self), []
+        nudged.rules = self.rules._replace(tolerance=STEP**2 / 100)
+        for sign in (1, -1):  # Both only raise costs, which so stay valid.
+            nudged.cost = self.cost + np.maximum(sign * change, 0)
+            counts.append(nudged._sum_walks(*ends, self.rules.lengths, True))
+        by_move, by_turn = (
+            (counts[0][1] - counts[1][1]) / step[..., None],
+            (counts[0][2] - counts[1][2]) / step,
+        )
+        by_cost = by_move if self.cost.shape[1] > 1 else by_move.sum(axis=1)
+        return by_cost.reshape(self.shape).astype(self.cost.dtype), by_turn
+
+    def _plane(self, move: np.ndarray) -> np.ndarray | int:
+        return move if self.cost.shape[1] > 1 else 0
+
+    def _energy(
+        self, problem: np.ndarray, move: np.ndarray, entered: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each path's E, and its (B, 5) counts of turns, from the steps of all."""
+        follows, turns = problem[1:] == problem[:-1], np.zeros((len(self.cost), 5))
+        np.add.at(turns, (problem[1:][follows], EIGHTHS[move[:-1], move[1:]][follows]), 1)
+        paid = self.rules.lengths[move] * self.cost[problem, self._plane(move), entered]
+        energy = np.bincount(problem, paid, len(turns)) + turns @ self.turn
+        if not np.isfinite(energy).all():
+            raise InputError(f"path {np.isfinite(energy).argmin()} takes a move whose cost is inf")
+        return energy, turns
 
     def _sum_walks(
         self, start: np.ndarray, goal: np.ndarray, tally: np.ndarray, counted: bool

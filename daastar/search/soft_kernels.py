@@ -4,7 +4,8 @@ A state is a cell and the move that entered it. Its value is the sum of exp(-ene
 the goal, so the values solve a sparse linear system. Dijkstra's search from the goal orders the cells for
 Gauss-Seidel sweeps, and gives each cell a potential that keeps its values within a float's range.
 
-Turn costs come as the chance of each turn, and a `shift` that every move pays: exp(-turn) = chance * exp(-shift).
+Turn costs come as the chance of each turn, and a `shift` that every move pays: exp(-turn) = chance *
+exp(-shift).
 """
 
 import math
@@ -68,7 +69,8 @@ def sum_walks(
         rules: The moves and the turns.
         tally: (8,): what each move counts for in `moves`.
         log_z: (N,), filled in: -inf where no walk reaches the goal, and inf where the sum diverges.
-        moves: (N, 1 or 8, cells), to which the expected entries into each cell are added; or empty, to skip that.
+        moves: (N, 1 or 8, cells), to which the expected entries into each cell are added; or empty, to skip
+            that.
         turns: (N, 5), to which the expected turns of each size are added.
     """
     for n in range(first, stop):
@@ -128,8 +130,8 @@ def _dijkstra(
     """Dijkstra (1959) from the goal, with no turn costs. Returns the cells by rank, and each one's distance.
 
     `straight` and `diagonal` are the least energies of such moves. If neither is negative, a walk weighs
-    at most exp(-its length) times the chance of its turns, and those chances sum to 1. So all walks longer than
-    a limit weigh at most exp(-limit) together, and the cells that only they touch are left out.
+    at most exp(-its length) times the chance of its turns, and those chances sum to 1. So all walks longer
+    than a limit weigh at most exp(-limit) together, and the cells that only they touch are left out.
     """
     bounded = min(straight, diagonal) >= 0
     shift, limit = rules.shift if bounded else 0.0, np.inf

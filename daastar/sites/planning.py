@@ -83,7 +83,7 @@ class SitePlanner:
         if resolution and ground.frame.unit == "m":
             raise InputError("--resolution is for a picture with no georeference, and this map has its scale")
         self.ground, self.image, self.resolution = replace(ground, passable=passable), image, resolution
-        self.field: Any = planner.cost_field(image, passable=passable, elsewhere=elsewhere)
+        self.field: Any = (planner.elsewhere() if elsewhere else planner).cost_field(image, passable)
 
     @property
     def frame(self) -> SiteFrame:

@@ -15,7 +15,7 @@ from daastar.metrics import sections
 from daastar.metrics.measures import route_gap
 from daastar.planner.base import LearnedPlanner
 from daastar.search.paths import path_lengths
-from daastar.search.soft import SoftSearch
+from daastar.search.soft import WalkSums
 from daastar.sites.build import Site
 from daastar.sites.frame import SiteFrame
 from daastar.sites.planning import SitePlanner
@@ -91,7 +91,7 @@ def score_site(
         total, size = 0.0, max(CELLS_PER_BATCH // cost.size, 1)
         for part in np.split(paths, range(size, len(paths), size)):
             costs, free = (np.broadcast_to(one, (len(part), *one.shape)) for one in (cost, passable))
-            total += SoftSearch(costs, free, turn).likelihood(part, gradient=False).nll.sum()
+            total += WalkSums(costs, free, turn).likelihood(part, gradient=False).nll.sum()
         return float(total / (path_lengths(paths) - 1).sum())
 
     def uniform(bounds: tuple[float, float], turn: np.ndarray | None) -> float:

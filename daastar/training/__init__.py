@@ -3,6 +3,7 @@
 from daastar.data.datamodule import ProblemData
 from daastar.training.callbacks import BestWeights
 from daastar.training.module import PlannerModule
+from daastar.training.optimizers import OptimizerSettings
 from daastar.training.run import train
 
-__all__ = ["BestWeights", "PlannerModule", "ProblemData", "train"]
+__all__ = ["BestWeights", "OptimizerSettings", "PlannerModule", "ProblemData", "train"]

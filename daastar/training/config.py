@@ -16,16 +16,20 @@ from daastar.data.datamodule import ProblemData
 from daastar.errors import InputError
 from daastar.experiments.config import check_names, read_config
 from daastar.files import file_or_shipped
+from daastar.planner.methods import MethodName
 from daastar.settings import parse_settings
-from daastar.training.module import PlannerModule
 from daastar.training.processes import torchrun_settings
+from daastar.training.recipes import option_help
 from daastar.yaml_files import flattened, read_yaml
 
-# Each section's options are the arguments of a class.
-SECTIONS: dict[str, type] = {"trainer": pl.Trainer, "model": PlannerModule, "data": ProblemData}
-NO_OPTIONS: dict[str, set[str | int]] = {
-    "model": {"channels", "stride", "neighbors"}
-}  # They follow the data.
+SECTIONS = "trainer", "model", "data"
+MODEL_OPTIONS = {
+    "method": (
+        MethodName,
+        "by default daa-dense on binary maps labelled by shortest paths, and else daa-soft",
+    ),
+    "name": (str, "the planner's row in a table; by default the method"),
+}
 TRAINER_DEFAULTS = {
     "default_root_dir": "runs/train",
     "devices": 1,
@@ -67,10 +71,13 @@ def new_parser() -> ArgumentParser:
         prog="daastar train", usage=USAGE, description=DESCRIPTION, exit_on_error=False, allow_abbrev=False
     )
     parser.add_argument("--seed_everything", type=bool | int, default=0, help="the seed; false for none")
-    for section, kind in SECTIONS.items():
-        parser.add_class_arguments(
-            kind, section, skip=NO_OPTIONS.get(section), instantiate=False, fail_untyped=False
-        )
+    parser.add_class_arguments(pl.Trainer, "trainer", instantiate=False, fail_untyped=False)
+    model = parser.add_argument_group(
+        "The planner and its training. An option left at null follows the method"
+    )
+    for name, (kind, words) in (MODEL_OPTIONS | option_help()).items():
+        model.add_argument(f"--model.{name}", type=kind | None, help=words.replace("%", "%%"))
+    parser.add_class_arguments(ProblemData, "data", skip={"train", "val"}, instantiate=False)
     parser.add_argument(
         "--ckpt_path", type=str | None, help="go on from this checkpoint, or `last`, under the given settings"
     )
@@ -121,10 +128,7 @@ def _object_options() -> set[str]:
         return get_origin(hint) is Literal or hint in PLAIN_TYPES
 
     return {
-        f"{section}.{name}"
-        for section, kind in SECTIONS.items()
-        for name, hint in get_type_hints(kind.__init__).items()  # type: ignore[misc]
-        if not is_plain(hint)
+        f"trainer.{name}" for name, hint in get_type_hints(pl.Trainer.__init__).items() if not is_plain(hint)
     }
 
 
@@ -139,7 +143,3 @@ def run_settings(config: Mapping[str, Any]) -> dict[str, Any]:
 def stored_settings(file: Path) -> dict[str, Any]:
     """The `run_settings` in a run's own config."""
     return run_settings(read_yaml(file))
-
-
-def configs_first(words: Sequence[str]) -> list[dict[str, Any]]:
-    return [read_plain(file) for file in split_arguments(words).configs]

@@ -1,161 +1,202 @@
 """The LightningModule: it wraps a plain `Planner` in a loss, an optimiser and validation."""
 
-from collections.abc import Sequence
-from dataclasses import fields
-from functools import partial
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from itertools import zip_longest
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pytorch_lightning as pl
 import torch
 from pytorch_lightning.callbacks import Timer
-from torch import Tensor
+from torch import Tensor, nn
 
-from daastar.data.problems import Problems
-from daastar.encoders import CostName, EncoderName, EncoderSettings
+from daastar.data.datamodule import ProblemData
+from daastar.data.problems import ImageKind, Problems
+from daastar.encoders import EncoderName, EncoderSettings
+from daastar.encoders.site import SiteEncoder
 from daastar.errors import InputError
-from daastar.evaluation import Candidate, score_batch
-from daastar.metrics.measures import Scores
-from daastar.planner.model import MethodName, Planner
-from daastar.planner.weights import KEY
-from daastar.search.paths import path_masks
-from daastar.training.losses import cost_loss, likelihood_loss, path_loss, probability_loss
-from daastar.training.muon import Muon
+from daastar.planner.losses import GuidanceLoss, NegativeLogLikelihood, Step
+from daastar.planner.methods import Method, MethodName, method_named
+from daastar.planner.model import Planner
+from daastar.planner.weights import KEY, upgraded
+from daastar.search.paths import path_lengths
+from daastar.search.soft_layer import SoftAStar
+from daastar.training.optimizers import OptimizerName, OptimizerSettings, Plateaus, linear_factor
 from daastar.training.processes import gathered, share_buffers
-from daastar.training.recipes import check, completed
+from daastar.training.recipes import OPTIONS, Recipe, default_method
+from daastar.training.trainer import check_trainer
+from daastar.training.validation import Means, best_route, validate
 
-WARM_UP = 0.03  # of the run
-VALIDATED, SHOWN = ("score", "SPR", "PSIM", "CD", "Ep", "Hist"), ("SPR", "PSIM", "Ep")
-OPTIMIZERS: dict[str, Any] = {
-    "muon": partial(Muon, betas=(0.9, 0.98), weight_decay=0.05),
-    "adamw": torch.optim.AdamW,
-    "rmsprop": torch.optim.RMSprop,
-}
+SHAPE = "channels", "stride", "neighbors"
+STEPS_BETWEEN_VALIDATIONS = 12  # at least, in a run with no stated length
 
 
 class PlannerModule(pl.LightningModule):
+    """Trains a planner. What is not given follows the data, once `fit` has it.
+
+    A run with no stated length stops by itself, when validation has stopped improving.
+
+    Args:
+        method: A `Method` or a built-in one's name. By default "daa-dense" on binary maps that are labelled
+            by shortest paths, and "daa-soft" on all else.
+        encoder: A built-in one's name or settings, or any module from `(image, start, goal)` to scores.
+        optimizer: Its name or settings.
+        loss: A function from a `Step` to a number, in place of the method's own.
+        name: The planner's row in a table. By default the method's.
+        options: Any field of the method's search, costs and loss, of the encoder's and the optimiser's
+            settings, and `select` and `aim`, such as `widths=[16, 32], lr=0.01`; `daastar train --help` lists
+            them. Also `channels`, `stride` and `neighbors`, for a planner that is used before it has seen
+            data.
+
+    Attributes:
+        planner: The `Planner` that it trains.
+        recipe: The method, encoder, optimiser and selection, with all options applied.
+    """
+
+    planner: Planner
+    recipe: Recipe
+
     def __init__(
         self,
-        method: MethodName = "daa-dense",
-        name: str | None = None,
-        encoder: EncoderName | None = None,
-        widths: list[int] | None = None,
-        backbone: str = "vgg16_bn",
-        scale: float | None = None,
-        learn_scale: bool = True,
-        path_weight: float | None = None,
-        probability_weight: float = 0.0,
-        probability_mask: bool = False,
-        search_share: float = 0.25,
-        optimizer: Literal["muon", "adamw", "rmsprop"] | None = None,
-        lr: float | None = None,
-        search_lr: float | None = None,
-        schedule: Literal["linear", "constant"] = "linear",
-        select: Sequence[Literal["SPR", "PSIM", "Ep", "Ep-authors", "Hist"]] = ("SPR", "PSIM"),
-        channels: int = 1,
-        stride: int = 1,
-        neighbors: int = 8,
+        method: MethodName | Method | None = None,
+        encoder: EncoderName | EncoderSettings | nn.Module | None = None,
+        optimizer: OptimizerName | OptimizerSettings | None = None,
         *,
-        passes: int = 2,
-        cost: CostName | None = None,
-        likelihood_weight: float | None = None,
-        cost_weight: float = 0.0,
-        exact: bool = True,
-        weights: dict[str, float] | None = None,
-        aim: dict[str, float] | None = None,
+        loss: Callable[[Step], Tensor] | None = None,
+        name: str | None = None,
+        **options: Any,
     ) -> None:
-        """Trains a planner. A setting left at None follows the method; the paper's own are in configs/paper.
-
-        Args:
-            method: "daa-dense" learns each cell's chance of lying on the path; the others are the papers'.
-            name: The planner's row in a table. By default the method.
-            encoder: "stacked" and "compact" are our small U-Nets; the others are the papers' networks.
-            widths: The channels of each level. By default the encoder's usual ones.
-            backbone: For the "unet" encoder: the name of any timm model.
-            scale: Of the costs: 0.7 for "daa-dense", else 1 on binary maps, 10 on images and "transpath".
-            learn_scale: Whether the path loss may change the scale.
-            path_weight: Of the L1 loss between the closed cells and the reference path.
-            probability_weight: Of the squared error to the path probability map, which Aug-TMPD has.
-            probability_mask: Whether that error counts only where the predicted probability is under 0.5.
-            search_share: The share of a map's cells that a search may close in training.
-            optimizer: Muon, AdamW or RMSprop.
-            lr: The peak learning rate.
-            search_lr: The same for lam, kappa, alpha and the scale. For the papers' methods, `lr` by default.
-            schedule: "linear" warms up, then falls to 0 at the run's last step or time limit.
-            select: The best weights have the best mean of each validation problem's harmonic mean of
-                these measures. Hist counts as 100 - Hist.
-            channels: 1 for binary maps, 3 for RGB. `daastar train` takes this from the data.
-            stride: Pixels along a cell's side; from the data too.
-            neighbors: The moves that `Planner.plan` will use; from the data too.
-            passes: For the "stacked" encoder: how many U-Nets.
-            cost: With p a cell's chance of lying on the path, "sigmoid" is 1 - p and "surprise" is -log p.
-            likelihood_weight: Of the cross-entropy between p and the reference path.
-            cost_weight: Of the error between the unscaled costs and the true ones, which game maps have.
-            exact: Whether, with the data's `fresh_goals`, each cell's exact chance replaces that path.
-            weights: First values for any of lam, kappa and alpha. One that starts at 0 or 1 stays there.
-            aim: Wanted validation figures, such as {SPR: 95, Ep: 40}. `daastar train` ends by tuning the
-                scale, lam, kappa and alpha to them.
-        """
         super().__init__()
-        self.save_hyperparameters(logger=False)
-        self.hparams.update(completed(dict(self.hparams)))
-        settings = self.hparams
-        check(settings)
-        encoding = [settings[field.name] for field in fields(EncoderSettings) if field.name != "name"]
-        first = settings["weights"] or {}
-        fixed = {name: value for name, value in first.items() if value in (0, 1)}
-        self.planner = Planner(
-            method, EncoderSettings(settings["encoder"], *encoding), channels, stride, neighbors, fixed
+        if unknown := set(options) - {*OPTIONS, *SHAPE}:
+            raise InputError(f"PlannerModule has no option {min(unknown)!r}; it has {', '.join(OPTIONS)}")
+        given = options | {
+            "method": method,
+            "encoder": encoder,
+            "optimizer": optimizer,
+            "loss": loss,
+            "name": name,
+        }
+        self._given = {key: value for key, value in given.items() if value is not None}
+        self._choose_recipe(None)  # Wrong settings fail now.
+        self._plateaus: Plateaus | None = None
+        self._validated: list[tuple[dict[str, Means], int]] = []  # each batch's figures and size
+
+    def __getattr__(self, name: str) -> Any:
+        if (
+            name in ("planner", "recipe") and "planner" not in self._modules
+        ):  # It is asked for before any data.
+            self.follow(None)
+            return getattr(self, name)
+        return super().__getattr__(name)
+
+    def follow(self, data: ProblemData | None) -> None:
+        """Build the planner for this data, unless it is built already. `fit` calls this."""
+        if "planner" not in self._modules:
+            self.recipe = recipe = self._choose_recipe(data)
+            shape: dict[str, Any] = {key: self._given[key] for key in SHAPE if key in self._given}
+            if data:
+                layout = data.layout
+                shape = {"neighbors": layout.neighbors} | shape | asdict(layout.kind)
+                shape |= {"diagonal": layout.diagonal, "site": data.site}
+                if data.site and getattr(recipe.encoder, "name", None) == "site":
+                    shape["site_shape"] = layout.grid_shape
+            self._adopt(Planner(recipe.method, recipe.encoder, **shape))
+            if data and (standardise := self.planner.encoder.standardise):
+                mean, std = data.channel_statistics()
+                standardise.mean[:, 0, 0], standardise.std[:, 0, 0] = torch.tensor(mean), torch.tensor(std)
+            if isinstance(recipe.encoder, EncoderSettings) and recipe.encoder.pretrained:
+                self.planner.encoder.network.load_pretrained()  # type: ignore[operator]
+        if data:
+            self._check_kind(data.layout.kind)
+            self.planner.about["shortest_paths"] = data.labelled_by_shortest_paths
+            self._training_problems = sum(map(len, data.training_sets))
+            data.share_images = not self.planner.uses_ends
+
+    def _choose_recipe(self, data: ProblemData | None) -> Recipe:
+        given = self._given
+        objects = {
+            key: given[key] for key in ("encoder", "optimizer") if not isinstance(given.get(key, ""), str)
+        }
+        options = {key: value for key, value in given.items() if key in OPTIONS and key not in objects}
+        shortest_paths = data.labelled_by_shortest_paths if data else given.get("channels", 1) == 1
+        own_encoder = isinstance(given.get("encoder"), nn.Module)
+        method = given.get("method") or default_method(options, own_encoder, shortest_paths)
+        recipe = Recipe.of(
+            method_named(method) if isinstance(method, str) else method, bool(data and data.site)
         )
-        self.planner.about["name"] = name or method
-        layer = self.planner.layer
-        if unlearned := set(first) - {*fixed, *layer.logits}:
+        if own_encoder and "optimizer" not in given:  # Muon suits our convolutions, and AdamW anything.
+            objects["optimizer"] = replace(recipe.optimizer, name="adamw")
+        if "loss" in given:
+            objects["method"] = replace(recipe.method, loss=given["loss"])
+        return replace(recipe, **objects).changed(options)
+
+    def _adopt(self, planner: Planner) -> None:
+        self.planner, method = planner, self.recipe.method
+        planner.about["name"] = self._given.get("name", method.name)
+        if isinstance(method.loss, GuidanceLoss) and not method.loss.path_weight:
+            for parameter in (planner.encoder.signed_scale, *planner.layer.parameters()):
+                parameter.requires_grad_(
+                    False
+                )  # No other loss reaches these, and DDP waits for every gradient.
+        named = {"method": method.name, "name": self._given.get("name")}
+        self.save_hyperparameters(
+            named | self.recipe.options() | {key: getattr(planner, key) for key in SHAPE}, logger=False
+        )
+
+    def _check_kind(self, kind: ImageKind) -> None:
+        if kind != self.planner.kind:
             raise InputError(
-                f"{method} does not learn {', '.join(sorted(unlearned))}; leave it out of weights"
+                f"this module's planner is for {self.planner.kind}, and the data has {kind}; "
+                "call module.follow(data) before its planner is first used"
             )
-        layer.set_weights({name: value for name, value in first.items() if name not in fixed})
-        if not settings["path_weight"]:  # No other loss reaches these, and DDP waits for every gradient.
-            for parameter in self._search_parameters():
-                parameter.requires_grad_(False)
-        self._validated: list[tuple[dict[str, float], int]] = []  # each batch's means and size
+
+    @pl.LightningModule.trainer.setter  # type: ignore[attr-defined]
+    def trainer(self, trainer: pl.Trainer | None) -> None:
+        """This is the last moment at which a Trainer shows that it was given no length."""
+        pl.LightningModule.trainer.fset(self, trainer)  # type: ignore[attr-defined]
+        if trainer and trainer.state.fn == "fit":
+            unlimited = trainer.max_epochs is None and trainer.max_steps == -1 and not self._timers()
+            self._plateaus = Plateaus() if unlimited else None
 
     def setup(self, stage: str) -> None:
+        check_trainer(self.trainer)
+        data = getattr(self.trainer, "datamodule", None)
+        if stage == "fit" or "planner" not in self._modules:
+            self.follow(data if isinstance(data, ProblemData) else None)
         if stage == "fit" and self.trainer.world_size > 1:
             self._freeze_unreached_layers()
 
-    def training_step(self, problems: Problems, _: int) -> Tensor:
-        settings, layout = self.hparams, problems.layout
-        if (layout.channels, layout.stride) != (self.planner.channels, self.planner.stride):
-            raise InputError(
-                f"the data needs PlannerModule(channels={layout.channels}, stride={layout.stride})"
+    def on_train_start(self) -> None:
+        trainer = self.trainer
+        if self._plateaus and trainer.check_val_every_n_epoch == 1:  # Tiny sets would do little but validate.
+            trainer.check_val_every_n_epoch = -(
+                -STEPS_BETWEEN_VALIDATIONS // max(int(trainer.num_training_batches), 1)
             )
-        logits = self.planner.encoder.logits(
-            *map(self._tensor, (problems.image, problems.start, problems.goal))
+
+    def training_step(self, problems: Problems, batch_number: int) -> Tensor:
+        self._batch_number = batch_number
+        self._check_kind(problems.layout.kind)
+        encoder, loss_of = self.planner.encoder, self.recipe.method.loss
+        if self.planner.uses_ends:
+            problems = problems.unshared()
+        count = len(problems.image)
+        image = (
+            problems.image if self.planner.kind.eight_bit else problems.image.astype(np.float32, copy=False)
         )
-        if logits.detach().sum().isnan():
+        scores = encoder.scores(*map(self._tensor, (image, problems.start[:count], problems.goal[:count])))
+        if scores.detach().sum().isnan():
             raise InputError(f"training diverged at step {self.global_step}; lower --model.lr")
-        reference = self._tensor(path_masks(problems.reference, layout.grid_shape)).float()
-        loss = logits.new_zeros(())
-        if weight := settings["likelihood_weight"]:
-            visits = problems.visits if settings["exact"] else None
-            on_path = reference if visits is None else self._tensor(visits)
-            loss = loss + weight * likelihood_loss(logits, on_path, self._tensor(problems.free).float())
-        if weight := settings["path_weight"]:
-            steps = max(int(settings["search_share"] * logits[0].numel()), 1)
-            task = self.planner.encoder.costs(logits), problems.start, problems.goal, problems.passable
-            history = self.planner.layer(*task, max_steps=steps, **layout.moves).history
-            loss = loss + weight * path_loss(history, reference)
-        if weight := settings["probability_weight"]:
-            if problems.probability is None:
-                raise InputError("this data has no path probability maps: set probability_weight to 0")
-            predicted, target = (-logits).sigmoid(), self._tensor(problems.probability)
-            loss = loss + weight * probability_loss(predicted, target, settings["probability_mask"])
-        if weight := settings["cost_weight"]:
-            if problems.true_cost is None:
-                raise InputError("this data has no true costs: set cost_weight to 0")
-            predicted = self.planner.encoder.unscaled(logits)
-            loss = loss + weight * cost_loss(predicted, self._tensor(problems.true_cost))
+        costs = encoder.costs(scores)
+        if problems.image_index is not None:
+            scores, costs = (x.index_select(0, self._tensor(problems.image_index)) for x in (scores, costs))
+        built_in = isinstance(
+            loss_of, GuidanceLoss | NegativeLogLikelihood
+        )  # These do not look at the images.
+        loss = loss_of(Step(problems if built_in else problems.unshared(), scores, costs, self.planner))
+        if isinstance(site := encoder.network, SiteEncoder):  # Its prior counts once against all the moves.
+            moves = self._training_problems * max((path_lengths(problems.reference) - 1).mean(), 1)
+            loss = loss + site.penalty() / moves
         self.log("train/loss", loss, prog_bar=True, batch_size=len(problems))
         return loss
 
@@ -167,75 +208,106 @@ class PlannerModule(pl.LightningModule):
         self._validated.clear()
 
     def validation_step(self, problems: Problems | None, _: int) -> None:
-        if problems is None:  # The other processes have one batch more.
-            return
-        select = self.hparams["select"]
-        (scores,) = score_batch(problems, [Candidate("the planner", self.planner)], "Ep-authors" in select)
-        scores["score"] = _harmonic_mean(scores, select)
-        means = {name: float(np.nanmean(scores[name])) for name in VALIDATED}
-        self._validated.append((means, len(problems)))
+        if problems is not None:  # With None, the other processes have one batch more.
+            self._validated.append((validate(self.planner, problems, self.recipe.selection), len(problems)))
 
     def on_validation_epoch_end(self) -> None:
-        # Each process logs every batch, in the order that a single one would.
-        for turn in zip_longest(*gathered(self.trainer, self._validated)):
-            for means, size in filter(None, turn):
-                for name, mean in means.items():
-                    self.log(f"val/{name}", mean, prog_bar=name in SHOWN, batch_size=size, sync_dist=True)
-        learned = self.planner.layer.weights()._asdict() | {"scale": self.planner.encoder.scale.item()}
+        # Each process averages every batch, in the order that a single one would.
+        turns = zip_longest(*gathered(self.trainer, self._validated))
+        batches, sizes = zip(*(batch for turn in turns for batch in turn if batch), strict=True)
+        by_route = {
+            route: {
+                name: float(np.average([x[route][name] for x in batches], weights=sizes)) for name in figures
+            }
+            for route, figures in batches[0].items()
+        }
+        route, layer = best_route(by_route), self.planner.layer
+        if isinstance(layer, SoftAStar):
+            layer.likeliest.fill_(route == "likeliest")
+            learned = {f"turn{size}": cost for size, cost in enumerate(layer.turn.tolist())}
+        else:
+            learned = layer.weights()._asdict() | {"scale": self.planner.encoder.scale.item()}
+        shown = ("NLL", "Gap") if route else ("SPR", "PSIM", "Ep")
+        for name, mean in by_route[route].items():
+            if name != "near_least":
+                self.log(f"val/{name}", mean, prog_bar=name in shown, sync_dist=True)
         self.log_dict({f"weights/{name}": value for name, value in learned.items()}, sync_dist=True)
+        if self._plateaus and self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:
+            self._plateaus.observe(by_route[route]["score"], self.global_step, self.recipe.optimizer.patience)
+            self.trainer.should_stop |= self._plateaus.finished
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        groups: list[dict[str, Any]] = [
-            {"params": self.planner.encoder.network.parameters()},
-            {"params": self._search_parameters(), "weight_decay": 0},
-        ]
-        return OPTIMIZERS[self.hparams["optimizer"]](groups, self.hparams["lr"], foreach=True)
+        encoder = self.planner.encoder
+        table = list(encoder.network.get_submodule("table").parameters()) if self.planner.site_shape else []
+        network = [x for x in encoder.network.parameters() if not any(x is entry for entry in table)]
+        return self.recipe.optimizer.build(
+            network, [encoder.signed_scale, *self.planner.layer.parameters(), *table]
+        )
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         """The rate follows from the run's progress alone, so it is right after a resume with a new length."""
-        linear = self.hparams["schedule"] == "linear"
-        progress = self._progress() if linear else 0
-        factor = max(min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP)), 0) if progress else 1
-        lr, search_lr = self.hparams["lr"], self.hparams["search_lr"]
-        for group, peak in zip(
-            optimizer.param_groups, (lr, lr if search_lr is None else search_lr), strict=True
-        ):
-            group["lr"] = factor * peak
+        factor = 1.0
+        if self.recipe.optimizer.schedule == "linear":
+            factor = (
+                self._plateaus.factor(self.global_step) if self._plateaus else linear_factor(self._progress())
+            )
+        self.recipe.optimizer.set_rates(optimizer, factor)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint[KEY] = self.planner.description()
+        checkpoint["plateaus"] = self._plateaus and asdict(self._plateaus)
 
-    def _search_parameters(self) -> list[torch.nn.Parameter]:
-        return [self.planner.encoder.signed_scale, *self.planner.layer.parameters()]
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if "planner" not in self._modules:  # `load_from_checkpoint` has no data to follow.
+            self.recipe = self._choose_recipe(None)
+            own = self.recipe.encoder if isinstance(self.recipe.encoder, nn.Module) else None
+            self._adopt(Planner.from_description(upgraded(checkpoint[KEY]), own))
+        # With other data or settings, a run needs a new schedule.
+        recipe, stored = self.planner.about.get("recipe"), Plateaus(**checkpoint.get("plateaus") or {})
+        if (
+            self._plateaus
+            and checkpoint[KEY]["about"].get("recipe") == recipe
+            and (recipe or not stored.finished)
+        ):
+            self._plateaus = stored
+            self.trainer.should_stop |= stored.finished
 
     def _freeze_unreached_layers(self) -> None:
         """A backbone may be deeper than its U-Net, and DDP would wait for those layers' gradients."""
         encoder, side = self.planner.encoder, 2 * self.planner.stride
+        if getattr(self.planner.encoder_settings, "name", None) != "unet":
+            return
         learned = [parameter for parameter in encoder.network.parameters() if parameter.requires_grad]
-        modes = {layer: layer.training for layer in encoder.modules()}
         image, cell = learned[0].new_zeros(1, self.planner.channels, side, side), learned[0].new_zeros(1, 2)
-        logits = encoder.eval().logits(image, cell.long(), cell.long())
-        for layer, training in modes.items():
-            layer.training = training
-        gradients = torch.autograd.grad(logits.sum(), learned, allow_unused=True)
+        with self.planner.evaluating():
+            scores = encoder.scores(image, cell.long(), cell.long())
+        gradients = torch.autograd.grad(scores.sum(), learned, allow_unused=True)
         for parameter, gradient in zip(learned, gradients, strict=True):
             parameter.requires_grad_(gradient is not None)
 
+    def _timers(self) -> list[Timer]:
+        callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
+        return [
+            timer for timer in callbacks if isinstance(timer, Timer) and timer.time_remaining() is not None
+        ]
+
     def _progress(self) -> float:
         """How far the run is towards its nearest limit; 0 if it has none."""
-        steps = self.trainer.estimated_stepping_batches
-        shares = [(self.global_step + 0.5) / steps if steps > 0 else 0]
-        for timer in self.trainer.callbacks:  # type: ignore[attr-defined]
-            if isinstance(timer, Timer) and (left := timer.time_remaining()) is not None:
-                spent = timer.time_elapsed()
-                shares.append(self.trainer.strategy.broadcast(spent / (spent + left)))
+        trainer, shares = self.trainer, [0.0]
+        if trainer.max_steps > 0:
+            shares.append((self.global_step + 0.5) / trainer.max_steps)
+        if (
+            epochs := trainer.max_epochs or 0
+        ) > 0:  # By epochs: the earlier steps may have been on other data.
+            steps = -(-trainer.num_training_batches // trainer.accumulate_grad_batches)
+            step = self.current_epoch * steps + self._batch_number // trainer.accumulate_grad_batches
+            shares.append((step + 0.5) / (epochs * steps))
+        for timer in self._timers():
+            elapsed = timer.time_elapsed()
+            shares.append(
+                self.trainer.strategy.broadcast(elapsed / (elapsed + (timer.time_remaining() or 0)))
+            )
         return max(shares)
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=self.device)
-
-
-def _harmonic_mean(scores: Scores, names: Sequence[str]) -> np.ndarray:
-    values = np.array([100 - scores[name] if name == "Hist" else scores[name] for name in names])
-    with np.errstate(divide="ignore"):
-        return len(names) / (1 / values).sum(axis=0)

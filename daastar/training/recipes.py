@@ -1,58 +1,108 @@
-"""Each method's settings, and which settings are sound. `PlannerModule` describes them."""
+"""A recipe is all that decides how a planner is trained. The data chooses one, and flat options change it."""
 
-import math
-from collections.abc import Mapping
-from typing import Any
+import copy
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any, get_type_hints
 
+from torch import nn
+
+from daastar.encoders import Costs, EncoderSettings
 from daastar.errors import InputError
-from daastar.search.angular import Weights
+from daastar.planner.losses import GuidanceLoss, NegativeLogLikelihood
+from daastar.planner.methods import AngularSearch, Method, SoftSearch, method_named
+from daastar.training.optimizers import OptimizerSettings
+from daastar.training.validation import Selection
 
-LOSS_WEIGHTS = "likelihood_weight", "path_weight", "probability_weight", "cost_weight"
-AIMS = "SPR", "PSIM", "CD", "Ep", "Hist"
-
-# The DAA* paper's loss, on a network and a schedule that suit a CPU
-SEARCH_LOSS: dict[str, Any] = {
-    "encoder": "compact",
-    "cost": "sigmoid",
-    "path_weight": 1.0,
-    "likelihood_weight": 0.0,
-    "optimizer": "adamw",
-    "lr": 3e-3,
-}
-# Chosen by the ablation in docs/training/recipe.md
-DENSE: dict[str, Any] = {
-    "encoder": "stacked",
-    "cost": "surprise",
-    "scale": 0.7,
-    "weights": {"lam": 0.55, "kappa": 0.03, "alpha": 0.25},
-    "path_weight": 0.0,
-    "likelihood_weight": 1.0,
-    "optimizer": "muon",
-    "lr": 1e-2,
-    "search_lr": 1e-3,
-}
+PARTS = (
+    *(SoftSearch, AngularSearch, Costs, NegativeLogLikelihood, GuidanceLoss),
+    *(EncoderSettings, OptimizerSettings, Selection),
+)
+# An option belongs to the part that has a field of its name. A part's own `name` goes by the part's.
+NAMED = {EncoderSettings: "encoder", OptimizerSettings: "optimizer"}
+NOT_SOFT = "aim", "weights", "likelihood_weight", "path_weight", "probability_weight", "cost_weight"
+ONLY_SOFT = "turns", "route", "tolerance", "by_move"
 
 
-def completed(settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings, with the method's own value in place of each None."""
-    recipe = DENSE if settings["method"] == "daa-dense" else SEARCH_LOSS
-    filled = {name: recipe.get(name) if value is None else value for name, value in settings.items()}
-    if "weights" in recipe:
-        filled["weights"] = recipe["weights"] | filled["weights"]
-    return filled
+@dataclass(frozen=True)
+class Recipe:
+    method: Method
+    encoder: EncoderSettings | nn.Module
+    optimizer: OptimizerSettings
+    selection: Selection
 
+    def __post_init__(self) -> None:
+        if "NLL" in self.selection.select and not isinstance(self.method.search, SoftSearch):
+            raise InputError(f"NLL is the loss of daa-soft, so {self.method.name} cannot select by it")
 
-def check(settings: Mapping[Any, Any]) -> None:
-    losses = [settings[name] for name in LOSS_WEIGHTS]
-    if min(losses) < 0 or not sum(losses) > 0:
-        raise InputError(f"{', '.join(LOSS_WEIGHTS)} must be at least 0, and not all 0")
-    if settings["method"] == "transpath" and settings["path_weight"]:
-        raise InputError("transpath's search has no gradient: set path_weight to 0, probability_weight to 1")
-    if not (0 < settings["search_share"] <= 1 and settings["lr"] > 0 and settings["select"]):
-        raise InputError(
-            "search_share must lie in (0, 1], lr must be above 0, and select must name a measure"
+    @staticmethod
+    def of(method: Method, site: bool = False) -> "Recipe":
+        """The usual companions of a method."""
+        if isinstance(method.search, SoftSearch):
+            optimizer = OptimizerSettings("adamw" if site else "muon", 1e-2, search_lr=5e-2, patience=40)
+            encoder = EncoderSettings("site" if site else "context", passes=1)
+            return Recipe(method, encoder, optimizer, Selection(("NLL",)))
+        if method.name == "daa-dense":
+            return Recipe(
+                method, EncoderSettings("stacked"), OptimizerSettings("muon", 1e-2, 1e-3), Selection()
+            )
+        return Recipe(method, EncoderSettings("compact"), OptimizerSettings(), Selection())
+
+    def changed(self, options: Mapping[str, Any]) -> "Recipe":
+        """With these flat options. `weights` adds to the method's own."""
+        method, options = self.method, dict(options)
+        if isinstance(method.search, SoftSearch) and (foreign := [x for x in NOT_SOFT if x in options]):
+            raise InputError(f"{foreign[0]} is no setting of daa-soft; leave it out, or set it to null")
+        if isinstance(method.search, AngularSearch) and "weights" in options:
+            options["weights"] = (method.search.weights or {}) | options["weights"]
+
+        def change(part: Any) -> Any:
+            return (
+                replace(part, **own)
+                if (own := {f: options[x] for x, f in _options(part) if x in options})
+                else part
+            )
+
+        method = replace(
+            method, search=change(method.search), costs=change(method.costs), loss=change(method.loss)
         )
-    if not all(name in Weights._fields and 0 <= x <= 1 for name, x in (settings["weights"] or {}).items()):
-        raise InputError(f"weights takes lam, kappa and alpha, each in [0, 1]; got {settings['weights']}")
-    if not all(name in AIMS and math.isfinite(x) for name, x in (settings["aim"] or {}).items()):
-        raise InputError(f"aim takes a figure for any of {', '.join(AIMS)}; got {settings['aim']}")
+        return Recipe(method, change(self.encoder), change(self.optimizer), change(self.selection))
+
+    def options(self) -> dict[str, Any]:
+        """Every flat option's value, and None for those that do not apply."""
+        method = self.method
+        parts = method.search, method.costs, method.loss, self.encoder, self.optimizer, self.selection
+        own = {option: getattr(part, field) for part in parts for option, field in _options(part)}
+        return copy.deepcopy(dict.fromkeys(OPTIONS) | own | {"select": list(self.selection.select)})
+
+
+def default_method(options: Mapping[str, Any], own_encoder: bool, shortest_paths: bool) -> Method:
+    """`daa-dense` on binary maps labelled by shortest paths, and `daa-soft` on all else, unless an option says."""
+    soft = own_encoder or not shortest_paths or any(name in options for name in ONLY_SOFT)
+    return method_named("daa-soft" if soft and not any(name in options for name in NOT_SOFT) else "daa-dense")
+
+
+def option_help() -> dict[str, tuple[Any, str]]:
+    """Each flat option's type, and its description from its part's docstring."""
+    from docstring_parser import parse
+
+    described = {}
+    for part in PARTS:
+        words = {
+            line.arg_name: " ".join(str(line.description).split())
+            for line in parse(part.__doc__ or "").params
+        }
+        described |= {option: (get_type_hints(part)[field], words[field]) for option, field in _options(part)}
+    return described
+
+
+def _options(part: Any) -> Iterator[tuple[str, str]]:
+    """(option, field) for a part or its class. A user's own encoder or loss has none."""
+    kind = part if isinstance(part, type) else type(part)
+    if is_dataclass(kind) and kind in PARTS:
+        for field in fields(kind):
+            if field.metadata.get("option", True):
+                yield NAMED[kind] if field.name == "name" else field.name, field.name
+
+
+OPTIONS = [option for part in PARTS for option, _ in _options(part)]

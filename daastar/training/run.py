@@ -15,7 +15,6 @@ from typing import Any
 
 import pytorch_lightning as pl
 import yaml
-from jsonargparse import Namespace
 from pytorch_lightning.callbacks import LambdaCallback
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
@@ -114,27 +113,21 @@ class Run:
 
         built = parser.instantiate(config)
         self.datamodule = ProblemData(**vars(built.data))
-        self.module = self._new_module(vars(built.model))
+        self.module = PlannerModule(**vars(built.model))
+        self.module.follow(self.datamodule)
         self.folder = run_folder(config.trainer.default_root_dir)
         self.best_weights = BestWeights(exist_ok=True)  # The folder has its own guard.
         begin = LambdaCallback(on_train_start=lambda *_: self._begin())
         self.trainer = new_trainer(vars(built.trainer), [begin, self.best_weights])
 
         for name in vars(config.model):  # Store what the method chose, so that the run can be repeated.
-            if not isinstance(config.model[name], Namespace):
-                config.model[name] = self.module.hparams[name]
+            config.model[name] = self.module.hparams[name]
         self.text = parser.dump(config, skip_unset=False)
         self.settings = run_settings(yaml.safe_load(self.text))
         path = self.datamodule.path
         self.data = RunData(f"the data in {path}", fingerprint(path), DATA_PLACES)
         self.changes: list[str] = []  # against the run that the folder holds
         self.begun = False
-
-    def _new_module(self, settings: dict[str, Any]) -> PlannerModule:
-        layout = self.datamodule.layout
-        return PlannerModule(
-            **settings, channels=layout.channels, stride=layout.stride, neighbors=layout.neighbors
-        )
 
     def complete(self) -> None:
         """Train until the run is finished, from wherever it stands."""

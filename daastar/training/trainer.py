@@ -34,14 +34,18 @@ def new_trainer(settings: Mapping[str, Any], callbacks: Sequence[pl.Callback]) -
     own["plugins"] = [AtomicCheckpointIO(), *_listed(own["plugins"])]
     if own["logger"] in (None, True):
         own["logger"] = TensorBoardLogger(folder, "logs", version="", default_hp_metric=False)
-    trainer = pl.Trainer(**own)
+    check_trainer(trainer := pl.Trainer(**own))
+    return trainer
+
+
+def check_trainer(trainer: pl.Trainer) -> None:
+    """Raise InputError if a planner cannot train on this Trainer's device, or in its precision."""
     if isinstance(trainer.accelerator, MPSAccelerator):
         raise InputError("Apple's MPS has no float64, which the search needs; pass --trainer.accelerator cpu")
     if trainer.precision not in PRECISIONS:
         raise InputError(
             f"{trainer.precision} does not train; --trainer.precision takes {', '.join(PRECISIONS)}"
         )
-    return trainer
 
 
 def _listed(value: Any) -> list[Any]:

@@ -26,7 +26,11 @@ def tune_search(planner: Planner, batches: Iterable[Problems], aim: Mapping[str,
     """
     scale = planner.encoder.scale.item()
     prepared = [
-        (batch, planner.costs(batch.image, batch.start, batch.goal) / scale, uniform_search(batch))
+        (
+            batch,
+            planner.costs(batch.image, batch.start, batch.goal, batch.image_index) / scale,
+            uniform_search(batch),
+        )
         for batch in batches
     ]
 

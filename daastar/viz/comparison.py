@@ -13,6 +13,7 @@ from daastar.data.problems import Problems, ProblemSet
 from daastar.evaluation import Candidate, learned_costs, solve
 from daastar.files import atomic_write
 from daastar.search.paths import PAD, Searched
+from daastar.viz.sheet import as_rgb
 
 EXAMPLES = 6
 PATH, REFERENCE, CLOSED, WALL = "#d55e00", "#0072b2", (0.95, 0.8, 0.2, 0.55), "#333333"
@@ -38,7 +39,12 @@ def draw_comparison(sets: Sequence[ProblemSet], candidates: Sequence[Candidate],
             if cost is not None:
                 panel = next(panels)
                 panel.set_facecolor(WALL)
-                panel.imshow(np.ma.masked_where(~problem.free[0], cost[0]), interpolation="nearest")
+                panel.imshow(
+                    np.ma.masked_where(
+                        ~problem.free[0], cost[0].reshape(-1, *problem.layout.grid_shape).mean(axis=0)
+                    ),
+                    interpolation="nearest",
+                )
                 labels.append("learned cost")
             _draw_search(next(panels), problem, solve(problem, candidate, cost))
             labels.append(candidate.name)
@@ -72,6 +78,8 @@ def _examples(sets: Sequence[ProblemSet]) -> list[tuple[str, Problems]]:
 def _draw_map(panel: Axes, problem: Problems) -> None:
     height, width = problem.layout.grid_shape
     picture, extent = problem.image[0].transpose(1, 2, 0), (-0.5, width - 0.5, height - 0.5, -0.5)
+    if not problem.layout.binary:
+        picture = as_rgb(picture)
     panel.imshow(picture, cmap="gray", vmin=-64, vmax=255, extent=extent, interpolation="nearest")
     _draw_path(panel, problem.reference[0], REFERENCE)
     for point, mark in ((problem.start[0], "o"), (problem.goal[0], "*")):

@@ -55,8 +55,9 @@ def brief_and_offline(tmp_path, monkeypatch):
         monkeypatch.setattr(study, "jobs", lambda *args, jobs=study.jobs: jobs(*args)[:1])
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("an example used the network"))
     monkeypatch.setattr(download, "_fetch", fetch)
+    monkeypatch.setattr(download, "_matches", lambda *_: True)
     for name, files in download.DIRECT.items():
-        monkeypatch.setitem(download.DIRECT, name, {next(iter(files)): None})
+        monkeypatch.setitem(download.DIRECT, name, {next(iter(files)): ""})
 
 
 def run_script(script):

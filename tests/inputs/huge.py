@@ -32,7 +32,7 @@ from daastar.maps.harvest import read_harvest_map
 from daastar.planner import weights
 from daastar.rl import storage
 from daastar.rl.config import Config
-from daastar.training.config import configs_first
+from daastar.training.config import read_plain
 from tests.inputs.samples import ANNOTATIONS, ROS, STORED, footprints
 
 ALLOWANCE = 200 << 20  # bytes beyond what the imports take
@@ -135,7 +135,7 @@ def load_envs(file):
 
 
 def load_planner_config(file):
-    configs_first([f"--config={file}"])
+    read_plain(file)
 
 
 def run_plan(file):

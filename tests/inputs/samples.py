@@ -49,9 +49,9 @@ def _annotations(file):
 
 
 def _training_config(file):
-    from daastar.training.config import configs_first, read_yaml, run_settings  # It loads Lightning.
+    from daastar.training.config import read_plain, read_yaml, run_settings  # It loads Lightning.
 
-    configs_first([f"--config={file}"])
+    read_plain(file)
     return run_settings(read_yaml(file))
 
 

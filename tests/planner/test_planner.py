@@ -13,7 +13,7 @@ from daastar.search.fields import cost_to_go_batch
 
 ENCODERS = {
     "compact": EncoderSettings(),
-    "stacked": EncoderSettings("stacked", [8, 8, 8], cost="surprise"),
+    "stacked": EncoderSettings("stacked", [8, 8, 8]),
     "cnn": EncoderSettings("cnn", [8, 8, 8]),
     "unet": EncoderSettings("unet", [16, 8, 8]),
     "timm": EncoderSettings("unet", [16, 8, 8], backbone="efficientnet_lite0"),

@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +12,18 @@ import torch
 
 from daastar import InputError, OnnxPlanner, Planner
 from daastar.data import open_split
-from daastar.encoders import EncoderSettings
+from daastar.encoders import Costs, EncoderSettings
 from daastar.evaluation import evaluate
-from daastar.planner import weights
+from daastar.planner import METHODS, weights
 from tests.inputs.samples import STORED
 
 PROBLEM = np.ones((9, 12), bool), (0, 0), (8, 5)
 
 
 def test_a_saved_planner_comes_back_whole(tmp_path):
-    planner = Planner("daa-min", EncoderSettings(widths=[8, 12], scale=3), neighbors=4)
+    planner = Planner(
+        replace(METHODS["daa-min"], costs=Costs(scale=3)), EncoderSettings(widths=[8, 12]), neighbors=4
+    )
     planner.layer.logits["lam"].data += 1
     planner.save(tmp_path / "ü.safetensors")
     state = torch.get_rng_state()
@@ -67,12 +70,14 @@ DAMAGE = {
     "another model": lambda file: torch.save({"state_dict": {"fc.weight": torch.ones(2)}}, file),
     "a tensor": lambda file: torch.save(torch.ones(2), file),
     "foreign safetensors": lambda file: safetensors.torch.save_file({"a": torch.ones(1)}, file),
-    "newer": lambda file: altered(file, lambda about, _: about.update(format_version=2)),
+    "newer": lambda file: altered(file, lambda about, _: about.update(format_version=3)),
     "diverged": lambda file: altered(file, lambda _, tensors: tensors["encoder.signed_scale"].fill_(np.nan)),
     "an import path": encoder_set(name="os.system"),
     "a remote backbone": encoder_set(name="unet", backbone="hf-hub:someone/model"),
     "huge": encoder_set(widths=[2**20] * 4),
-    "a number beyond any float": encoder_set(scale=10**400),
+    "a number beyond any float": lambda file: altered(
+        file, lambda about, _: about["settings"]["costs"].update(scale=10**400)
+    ),
 }
 
 

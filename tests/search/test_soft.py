@@ -63,7 +63,8 @@ def test_loss_and_gradients_match_a_dense_solve(seed):
         ends = rng.permutation(np.argwhere(free))[:2]
         if len(path := find_path(free * rng.uniform(1, 9, shape), *ends, **rules).cells) > 2:
             break
-    # Cheap, with turns that keep Z finite; at the edge of that bound; and with turns that are all but forbidden
+    # Cheap, with turns that keep Z finite; at the edge of that bound; and with turns that are all but
+    # forbidden
     low, turns = [(0.05, rng.uniform(2.1, 4, 5)), (1.7, np.zeros(5)), (1, rng.uniform(0, 60, 5))][seed // 8]
     cost, turn = doubles(rng.uniform(low, low + 3, (8, *shape) if by_move else shape)), doubles(turns)
     diagonal = rng.choice([1, 2**0.5])
@@ -210,3 +211,14 @@ def test_a_second_derivative_is_refused():
     (gradient,) = torch.autograd.grad(path_nll(cost, [[(0, 0), (1, 1)]]), cost, create_graph=True)
     with pytest.raises(NotImplementedError):
         (gradient.square().sum() + cost.sum()).backward()
+
+
+@pytest.mark.parametrize("shape", [(2, 4, 5), (2, 8, 4, 5)])
+def test_the_visits_gradient(shape):
+    rng = np.random.default_rng(0)
+    cost, turn = doubles(rng.uniform(0.5, 3, shape)), doubles([1, 1.5, 3, 4, 5])
+
+    def visits(cost, turn):
+        return expected_visits(cost, [(0, 0), (3, 1)], [(3, 4), (0, 2)], turn=turn, tolerance=1e-13)
+
+    assert torch.autograd.gradcheck(visits, (cost, turn), eps=1e-5, atol=1e-6, rtol=1e-4, fast_mode=True)

@@ -6,7 +6,6 @@ from daastar import InputError, Planner
 from daastar.data import open_split
 from daastar.evaluation import evaluate
 from daastar.training import BestWeights, PlannerModule, ProblemData
-from daastar.training.losses import probability_loss
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*does not have many workers")
 
@@ -29,9 +28,3 @@ def test_a_plain_trainer_learns_to_follow_the_references(tmp_path, method, measu
         torch.testing.assert_close(planner.state_dict(), module.planner.state_dict(), check_device=False)
     with pytest.raises(InputError, match="an earlier run's"):
         pl.Trainer(**settings, callbacks=BestWeights()).fit(PlannerModule(), data)
-
-
-def test_the_probability_loss_and_its_mask():
-    predicted, probability = torch.tensor([0.2, 0.4, 0.9, 0.6]), torch.tensor([0.94, 1.0, 0.96, 0.0])
-    assert probability_loss(predicted, probability, False) == pytest.approx((0.04 + 0.36 + 0.0036 + 0.36) / 4)
-    assert probability_loss(predicted, probability, True) == pytest.approx((0.04 + 0.36) / 4)

@@ -1,6 +1,7 @@
 """The parts of the default recipe: exact chances, fresh goals, Muon, the losses and the tuning."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,11 +11,12 @@ from daastar import InputError, Planner
 from daastar.data import open_split
 from daastar.data.datamodule import TrainingBatches
 from daastar.data.labels import moves_to_go, random_shortest
-from daastar.data.problems import Layout
+from daastar.data.problems import Layout, Problems
+from daastar.encoders import Costs
 from daastar.evaluation import Candidate, score_batch
+from daastar.planner import METHODS, GuidanceLoss, Step
 from daastar.search.paths import path_lengths, path_masks
 from daastar.training import PlannerModule, ProblemData
-from daastar.training.losses import cost_loss, likelihood_loss
 from daastar.training.muon import Muon, orthogonalised
 from daastar.training.tuning import tune_search
 
@@ -67,13 +69,26 @@ def test_without_fresh_goals_training_sees_the_demonstrations_alone(mazes):
     assert [goals[image.tobytes()] for image in batch.image] == list(map(tuple, batch.goal))
 
 
+def loss_on_a_row(loss, scores, **fields):
+    arrays = {
+        name: np.array([[values]], bool if name == "passable" else "f4") for name, values in fields.items()
+    }
+    ends = np.zeros((1, 2), int)
+    batch = Problems(Layout((1, 1, len(scores)), (1, len(scores))), None, ends, ends, ends[None], **arrays)
+    planner = Planner(replace(METHODS["daa-dense"], costs=Costs("exp")))
+    return loss(Step(batch, torch.tensor([[scores]]), torch.ones(1), planner)).item()
+
+
 def test_the_losses_by_hand():
-    off_path, on_path = torch.tensor([0, math.log(3), 5]), torch.tensor([1, 0.5, 1])
     expected = math.log(2) - (math.log(0.25) + math.log(0.75)) / 2
-    assert likelihood_loss(off_path, on_path, torch.tensor([1.0, 1, 0])) == pytest.approx(expected / 3)
-    assert cost_loss(torch.tensor([100.0, 50]), torch.tensor([100.0, 100])) == pytest.approx(
-        (math.log(2) - 0.1) / 2, rel=1e-3
-    )
+    own = loss_on_a_row(GuidanceLoss(1), [0, math.log(3), 5], visits=[1, 0.5, 1], passable=[1, 1, 0])
+    assert own == pytest.approx(expected / 3)
+    own = loss_on_a_row(GuidanceLoss(cost_weight=1), [math.log(100), math.log(50)], true_cost=[100, 100])
+    assert own == pytest.approx((math.log(2) - 0.1) / 2, rel=1e-3)
+    scores = [math.log(1 / p - 1) for p in (0.2, 0.4, 0.9, 0.6)]
+    for mask, errors in ((False, 0.04 + 0.36 + 0.0036 + 0.36), (True, 0.04 + 0.36)):
+        loss = GuidanceLoss(probability_weight=1, probability_mask=mask)
+        assert loss_on_a_row(loss, scores, probability=[0.94, 1, 0.96, 0]) == pytest.approx(errors / 4)
 
 
 @pytest.mark.parametrize("shape", [(3, 8, 20), (3, 20, 8)])
@@ -126,4 +141,4 @@ def test_a_weight_that_starts_at_an_end_stays_there(tmp_path):
 )
 def test_unsound_settings_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
-        PlannerModule(**settings)
+        PlannerModule(**settings).follow(None)

@@ -30,7 +30,7 @@ class Convolutional:
         self._parts = [sizes[0] - sum(map_sizes), *map_sizes]
         features = self._parts[0] + sum(channels[-1] * (h - trim) * (w - trim) for _, h, w in maps)
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(rng.integers(2**63))
+            torch.default_generator.manual_seed(int(rng.integers(2**63)))  # The CPU's alone
             self._towers = [
                 _with_relu([nn.Conv2d(a, b, kernel_size) for a, b in pairwise([shape[0], *channels])])
                 for shape in maps

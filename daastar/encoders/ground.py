@@ -1,0 +1,47 @@
+"""Networks that score the ground alone. They ignore the ends, so one cost map serves every path on an image.
+
+They have no batch norm: a batch may hold a single image, with many paths.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from torch import Tensor, nn
+
+from daastar.encoders.blocks import UNet, in_float32, shrink_to_grid
+
+
+class GroundNet(nn.Module):
+    """`features` gives `width` numbers for each cell, from which a linear layer makes its one or eight scores."""
+
+    uses_ends = False
+
+    def __init__(self, features: nn.Module, width: int, by_move: bool) -> None:
+        super().__init__()
+        self.features, self.head = features, nn.Linear(width, 8 if by_move else 1)
+        for parameter in self.head.parameters():  # Training starts from even ground.
+            nn.init.zeros_(parameter)
+
+    def forward(self, image: Tensor, start: Tensor, goal: Tensor) -> Tensor:
+        features = self.features(image - 0.5)
+        return in_float32(self.head, features.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+
+
+class PatchNet(GroundNet):
+    """Sees one cell's pixels at a time, through a layer for each width. For maps made of tiles."""
+
+    def __init__(self, channels: int, stride: int, widths: Sequence[int], by_move: bool) -> None:
+        layers = nn.Sequential(nn.Conv2d(channels, widths[0], stride, stride), nn.ReLU(inplace=True))
+        for inputs, outputs in pairwise(widths):
+            layers.extend([nn.Conv2d(inputs, outputs, 1), nn.ReLU(inplace=True)])
+        super().__init__(layers, widths[-1], by_move)
+
+
+class ContextNet(GroundNet):
+    """Sees each cell's texture, and then its surroundings through U-Nets. Each further width doubles their reach."""
+
+    def __init__(self, channels: int, stride: int, widths: Sequence[int], passes: int, by_move: bool) -> None:
+        layers, channels = shrink_to_grid(channels, stride, widths[0], normed=False)
+        layers.extend([nn.Conv2d(channels, widths[0], 1), nn.ReLU(inplace=True)])
+        layers.extend(UNet(widths, normed=False) for _ in range(passes))
+        super().__init__(layers, widths[0], by_move)
