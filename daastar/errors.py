@@ -23,6 +23,13 @@ def one_line(message: object) -> str:
     return re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
 
 
+def is_interrupt(error: BaseException | None) -> bool:
+    """Whether the error is a Ctrl-C. One that comes during a kernel, Numba may wrap in a `SystemError`."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    return isinstance(error, KeyboardInterrupt)
+
+
 def full_disk_errno(error: BaseException | None) -> int | None:
     """The system's error number, if a lack of disk space led to this error.
 

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import sys
 import traceback
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from importlib import import_module
 from typing import NoReturn
 
 import daastar
-from daastar.errors import CRASHED, InputError, one_line
+from daastar.errors import CRASHED, InputError, is_interrupt, one_line
 from daastar.memory import collector_paused
 
 DONE, NO_PATH, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130  # the exit statuses, beside CRASHED
@@ -38,17 +39,30 @@ def main(argv: Sequence[str] | None = None) -> int:
         status = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()  # It may lead to a full disk.
         return status
-    except KeyboardInterrupt:
+    except SystemExit as stop:
+        if stop.code != NO_PATH:
+            raise
+        return _report(stop.__context__ or stop)  # Rich exits with 1 when its pipe is closed.
+    except (Exception, KeyboardInterrupt) as error:
+        return _report(error)
+
+
+def _report(error: BaseException) -> int:
+    """Tell the user why the command ended, and return its exit status."""
+    try:
+        sys.stdout.flush()
+    except OSError:  # Or Python would try again as it exits, and end with a status of its own.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if is_interrupt(error):
         return INTERRUPTED
-    except Exception as error:
-        if cause := _known_cause(error):
-            print(one_line(f"daastar: {cause}"), file=sys.stderr)
-            return BAD_INPUT
-        traceback.print_exc()
-        return CRASHED
+    if cause := _known_cause(error):
+        print(one_line(f"daastar: {cause}"), file=sys.stderr)
+        return BAD_INPUT
+    traceback.print_exception(error)
+    return CRASHED
 
 
-def _known_cause(error: Exception) -> str | None:
+def _known_cause(error: BaseException) -> str | None:
     """What to tell the user, if the input or the machine is at fault and not the program."""
     if isinstance(error, InputError | OSError):
         return str(error) or repr(error)

@@ -12,6 +12,7 @@ import numba
 import numpy as np
 from numba.core import event
 
+from daastar.errors import is_interrupt
 from daastar.memory import collector_paused
 from daastar.search.kernel_cache import KernelCache
 
@@ -76,7 +77,7 @@ def map_threaded(
             for n in waiting:
                 results[n] = function(items[n])
         except Exception as error:
-            if _is_interrupt(error):
+            if is_interrupt(error):
                 raise KeyboardInterrupt from None
             errors[n] = error
         finally:
@@ -90,13 +91,6 @@ def map_threaded(
     if errors:
         raise errors[min(errors)]
     return results
-
-
-def _is_interrupt(error: BaseException | None) -> bool:
-    """Numba turns a Ctrl-C that comes during a kernel into a `SystemError`, if the kernel returns arrays."""
-    while isinstance(error, SystemError):
-        error = error.__cause__
-    return isinstance(error, KeyboardInterrupt)
 
 
 def _thread_count(wanted: int | None, items: int) -> int:
