@@ -15,18 +15,22 @@ OVERALL = "overall"
 
 
 def show(table: Table) -> None:
+    """Print the table: a section for each family, if there are several, and one for all together."""
     sections.show(_sections(table))
 
 
 def as_markdown(table: Table) -> str:
+    """The sections of `show` as Markdown."""
     return sections.as_markdown(_sections(table))
 
 
 def as_latex(table: Table) -> str:
+    """The sections of `show` as LaTeX tables, which need no package."""
     return sections.as_latex(_sections(table))
 
 
 def as_csv(table: Table) -> str:
+    """A line for each family and method, with each measure's mean and its deviation over the seeds."""
     measures = _measures(table)
     header = ["family", "method", "seeds", *measures, *(f"{name}_std" for name in measures)]
     lines = []
@@ -38,6 +42,7 @@ def as_csv(table: Table) -> str:
 
 
 def as_json(table: Table) -> str:
+    """The overall `rows` and those of the `families`, unrounded. An unknown figure is null."""
     measures = _measures(table)
 
     def plain(rows: list[Row]) -> list[dict]:
@@ -61,7 +66,9 @@ FORMATS: dict[str, Callable[[Table], str]] = {
 
 
 def _measures(table: Table) -> list[str]:
-    return [*STANDARD, *(name for name in OCCASIONAL if any(name in row.mean for row in table.rows))]
+    """The columns: the standard measures, then those of ours that some row has, then the user's own."""
+    present = dict.fromkeys(name for row in table.rows for name in row.mean)
+    return list(dict.fromkeys([*STANDARD, *(name for name in OCCASIONAL if name in present), *present]))
 
 
 def _figures(means: Means, measures: list[str]) -> dict[str, float | None]:
@@ -80,7 +87,7 @@ def _sections(table: Table) -> Iterator[sections.Section]:
 
 
 def _cells(rows: list[Row], measures: list[str], paper: dict[str, Means]) -> list[list[str]]:
-    cells = [["Method", *measures]]
+    cells = [["Method", *map(_one_line, measures)]]
     for row in rows:
         cells.append([_one_line(row.method) + (f" ({row.seeds} seeds)" if row.seeds > 1 else "")])
         for name, value in _figures(row.mean, measures).items():

@@ -16,18 +16,21 @@ _LATEX |= {special: f"\\{special}" for special in "&%$#_{}"}
 
 
 def show(sections: Iterable[Section]) -> None:
+    """Print the tables to the terminal."""
     console = Console()
     console.width = max(console.width, 300)  # Better a long line than a figure cut short.
     for title, (header, *lines) in sections:
-        drawn = Table(*header, title=Text(title), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
-        for column in drawn.columns[1:]:
-            column.justify = "right"
+        drawn = Table(title=Text(title), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+        for number, name in enumerate(header):
+            drawn.add_column(Text(name), justify="right" if number else "left")
         for line in lines:
             drawn.add_row(*map(Text, line))
         console.print(drawn)
 
 
 def as_markdown(sections: Iterable[Section]) -> str:
+    """The tables as Markdown, each under its title in bold."""
+
     def escaped(text: str) -> str:
         return re.sub(r"([\\`*_|<\[\]&~$]|>(?! ))", r"\\\1", text)
 
@@ -40,6 +43,8 @@ def as_markdown(sections: Iterable[Section]) -> str:
 
 
 def as_latex(sections: Iterable[Section]) -> str:
+    """The tables as LaTeX floats, each with its title as the caption."""
+
     def escaped(text: str) -> str:
         return "".join(_LATEX.get(character, character) for character in text)
 

@@ -15,6 +15,8 @@ import pytest
 from daastar.csv_files import csv_text
 from daastar.errors import InputError
 from daastar.files import atomic_write, check_outputs, write_text
+from daastar.metrics import formats
+from daastar.metrics.table import tabulate
 
 
 @pytest.fixture(autouse=True)
@@ -96,3 +98,11 @@ def test_text_in_csv_stays_text():
     rows = list(csv.reader(io.StringIO(text, newline="")))
     assert rows == [["'=a", "b"], ["' -1+2", "-1.5"], ['x,"y"\n=z', ""], ["'@", "0.25"]]
     assert csv_text("ab", np.array([[3.0, 1 / 3]]), digits=3) == "a,b\n3,0.333\n"
+
+
+def test_the_name_of_a_users_measure_stays_text(capsys):
+    name = "=[/b]|a_b"
+    table = tabulate(["astar"], {"mazes": [{"SPR": np.ones(2), name: np.full(2, 3.0)}]})
+    formats.show(table)
+    assert name in capsys.readouterr().out and f"'{name}," in formats.as_csv(table)
+    assert r"=\[/b\]\|a\_b" in formats.as_markdown(table) and r"a\_b" in formats.as_latex(table)
