@@ -29,7 +29,7 @@ from daastar.rl.training import Trainer
 
 OVERRIDES = """Any setting can be given by its dotted name: --env.beta l3, --agent.hidden '[64, 64]'.
 A run's config.yaml lists them all."""
-SCENE = "world", "window", "layers", "layer_height", "cell_size", "height_scale", "start", "goal"
+SCENE = "world", "window", "layers", "layer_height", "cell_size", "height_scale", "base", "start", "goal"
 LOG_SECONDS = 10.0  # between lines of progress, when they do not go to a terminal
 
 
@@ -82,8 +82,9 @@ def _add_scene_options(parser: Parser) -> None:
         "--world",
         type=lambda name: name if name in (*GENERATORS, *CASES) else str(Path(name).absolute()),
         metavar="FILE",
-        help="a GeoTIFF or PNG of heights, GeoJSON, YAML boxes, a .3dmap, or a .npy occupancy (Z, H, W) "
-        "that is 1 where blocked; or city or forest. Firefighting also has case1 and case2. "
+        help="a GeoTIFF, .asc or PNG of heights, a LAS or LAZ cloud, GeoJSON, YAML boxes, a .3dmap, "
+        "or a .npy occupancy (Z, H, W) that is 1 where blocked; or city or forest. "
+        "Firefighting also has case1 and case2. "
         "Harvesting takes an image that is red for no-fly, green for buildings and blue for landing",
     )
     parser.add_argument(
@@ -94,7 +95,7 @@ def _add_scene_options(parser: Parser) -> None:
         help="the part of it to read",
     )
     parser.add_argument("--layers", type=int, metavar="N")
-    for name in ("--layer-height", "--cell-size", "--height-scale"):
+    for name in ("--layer-height", "--cell-size", "--height-scale", "--base"):
         parser.add_argument(name, type=float, metavar="METRES")
     for name in ("--start", "--goal"):
         parser.add_argument(

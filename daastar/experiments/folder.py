@@ -40,7 +40,7 @@ class RunData(NamedTuple):
 
     name: str  # for messages, such as "the data in maps.h5"
     fingerprint: str  # changes with the content
-    settings: tuple[str, ...] = ()  # those that only say where it lies, and so may change when it moves
+    settings: tuple[str, ...] = ()  # those that may change if the fingerprint does not, such as its path
 
 
 @dataclass(frozen=True)

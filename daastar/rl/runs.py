@@ -19,7 +19,9 @@ from daastar.rl.training import VALIDATION_SEED, Trainer
 from daastar.yaml_files import flattened
 
 EPISODES, EVALUATIONS, CURVES = "episodes.csv", "evaluations.csv", "curves.png"
-FLIGHT_FILES = "route.csv", "smoothed.csv", "trajectory.csv", "flight.png"  # what any environment exports
+MISSION_FILES = "route.geojson", "route.plan", "route.waypoints"  # of a georeferenced world
+# All that the environments' `export` may write
+FLIGHT_FILES = "route.csv", "smoothed.csv", "trajectory.csv", "flight.png", *MISSION_FILES
 LOG_DIGITS = 10
 SAVE_SECONDS = 10.0  # between saves, or longer if saving would take over SAVE_SHARE of the time
 SAVE_SHARE = 0.01
@@ -76,7 +78,8 @@ def _world(config: Config) -> RunData:
     fingerprint = config.env.fingerprint()
     if fingerprint == "generated":
         return RunData("the world", fingerprint)
-    return RunData(f"the world in {_settings(config).get('env.world')}", fingerprint, ("env.world",))
+    file = _settings(config).get("env.world")
+    return RunData(f"the world in {file}", fingerprint, ("env.world", "env.base"))
 
 
 def _complete(trainer: Trainer, folder: RunFolder, watch: Watcher | None) -> None:

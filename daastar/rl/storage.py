@@ -61,7 +61,8 @@ class SavedAgent(NamedTuple):
         if not isinstance(description.get("config"), dict):
             raise InputError(f"{file} holds no agent's settings")
         try:
-            return SavedAgent(_relocated(Config.of(flattened(description["config"])), file), weights, file)
+            config = Config.of(_upgraded(flattened(description["config"])))
+            return SavedAgent(_relocated(config, file), weights, file)
         except InputError as error:
             raise InputError(f"{file}: {error}") from error
 
@@ -78,6 +79,12 @@ class SavedAgent(NamedTuple):
                 raise InputError(f"the weights in {self.file} are damaged, or do not fit this observation")
             network.weights[:] = weights
         return agent
+
+
+def _upgraded(settings: dict[str, Any]) -> dict[str, Any]:
+    """Stored settings, with those that are newer than the agent as they then behaved."""
+    in_geotiff = Path(str(settings.get("env.world"))).suffix.lower() in (".tif", ".tiff")
+    return {"env.base": 0.0} | settings if in_geotiff and "env.window" in settings else settings
 
 
 def _relocated(config: Config, agent_file: Path) -> Config:

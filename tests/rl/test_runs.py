@@ -189,6 +189,15 @@ def test_a_run_writes_only_the_files_that_it_guards(tmp_path):
     assert {*tmp_path.iterdir()} - {*runs.run_folder(tmp_path).files} == {tmp_path / ".lock"}
 
 
+def test_an_agent_from_before_the_setting_base_keeps_its_heights(tmp_path):
+    description, weights = storage.read(STORED / "rl_run_v1/model.safetensors", storage.AGENT)
+    description["config"]["env"]["world"] = "surface.tif"
+    storage.write(tmp_path / "agent", storage.AGENT, description, weights)
+    config = storage.SavedAgent.load(tmp_path / "agent").config
+    assert config.as_dict()["env"]["base"] == 0
+    assert config.for_evaluation({"env.world": "other.tif"}).as_dict()["env"]["base"] is None
+
+
 def test_a_study_keeps_someones_own_table(tmp_path, capsys):
     (tmp_path / "table.md").write_text("mine")
     assert rl("study", "--config", "forest20", "--out", tmp_path, **TINY) == 2
