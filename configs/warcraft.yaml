@@ -1,15 +1,13 @@
-# Warcraft, or the terrain stand-in of its size. It learns from the true costs that come with the maps.
+# Warcraft, from its paths alone. A tile tells its cost, so the network sees one cell at a time.
 model:
-  widths: [48]
-  passes: 1
-  likelihood_weight: 0
-  cost_weight: 1
-  scale: 1.3 # The cheapest cell then costs over 1, so the search is A*.
-  weights: {lam: 0.5, kappa: 0}
-  select: [PSIM]
+  method: daa-soft
+  encoder: patch
+  turns: none
+  route: cheapest
 data:
-  batch_size: 32
+  batch_size: 50
+  symmetries: false
 trainer:
   default_root_dir: runs/warcraft
-  max_epochs: 24
-  check_val_every_n_epoch: 24
+  max_epochs: 12
+  check_val_every_n_epoch: 12

@@ -154,7 +154,8 @@ class ProblemData(pl.LightningDataModule):
         if not chosen:
             families = ", ".join(sorted({problem_set.family for problem_set in sets}))
             raise InputError(
-                f"{self.path or 'the data'} has no family {self.family!r} in its {split} split, only {families}"
+                f"{self.path or 'the data'} has no family {self.family!r} in its {split} split, "
+                f"only {families}"
             )
         return chosen
 

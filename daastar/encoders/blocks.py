@@ -36,7 +36,7 @@ class Residual(nn.Module):
 
 
 class UNet(nn.Module):
-    """A residual U-Net (Ronneberger et al. 2015) that keeps its input's shape. Each further width halves the map."""
+    """A residual U-Net (Ronneberger et al. 2015) that keeps the shape. Each width halves the map."""
 
     def __init__(self, widths: Sequence[int], normed: bool = True) -> None:
         super().__init__()

@@ -12,7 +12,7 @@ from daastar.encoders.blocks import UNet, in_float32, shrink_to_grid
 
 
 class GroundNet(nn.Module):
-    """`features` gives `width` numbers for each cell, from which a linear layer makes its one or eight scores."""
+    """A linear layer makes each cell's one or eight scores from the `width` numbers of `features`."""
 
     uses_ends = False
 
@@ -38,7 +38,7 @@ class PatchNet(GroundNet):
 
 
 class ContextNet(GroundNet):
-    """Sees each cell's texture, and then its surroundings through U-Nets. Each further width doubles their reach."""
+    """Sees each cell's texture, then its surroundings through U-Nets. Each width doubles their reach."""
 
     def __init__(self, channels: int, stride: int, widths: Sequence[int], passes: int, by_move: bool) -> None:
         layers, channels = shrink_to_grid(channels, stride, widths[0], normed=False)

@@ -72,10 +72,10 @@ class EncoderSettings:
         return list(self.widths or DEFAULT_WIDTHS[self.name])
 
     def build(self, channels: int, stride: int, site_shape: tuple[int, int] | None = None) -> nn.Module:
-        """The untrained network, for images of `channels` channels and `stride` pixels along a cell's side."""
+        """The untrained network, for images of `channels` channels and `stride` pixels to a cell."""
         if not (1 <= channels <= MAX_CHANNELS and 1 <= stride <= MAX_STRIDE):
             raise InputError(
-                f"images must have 1 to {MAX_CHANNELS} channels, and 1 to {MAX_STRIDE} pixels along a cell's side"
+                f"images must have 1 to {MAX_CHANNELS} channels, and a stride of 1 to {MAX_STRIDE}"
             )
         network = self._network(channels, stride, site_shape)
         network.register_forward_pre_hook(_channels_last)  # Convolutions are quicker so, on a CPU too.

@@ -168,7 +168,7 @@ class LearnedPlanner(ABC):
     def cost_field(
         self, image: ArrayLike, passable: ArrayLike | None = None, corner_cutting: bool = False
     ) -> "CostField":
-        """A `daa-soft` planner's costs on one map, from which routes and corridors follow without the network."""
+        """A `daa-soft` planner's costs on one map, for any number of routes and corridors."""
         from daastar.planner.soft_routes import CostField
 
         if isinstance(routes := self.search_settings(), AngularSettings):

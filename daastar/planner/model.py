@@ -188,7 +188,7 @@ class Planner(nn.Module, LearnedPlanner):
 
     @classmethod
     def _check_size(cls, description: dict[str, Any], tensors: dict[str, Tensor]) -> None:
-        """A small file must not make its reader build a huge network, so that is first built with no memory."""
+        """A small file must not make us build a huge network, so that is first built with no memory."""
         try:
             with torch.device("meta"):
                 planner = cls.from_description(description)

@@ -52,7 +52,7 @@ class SoftRoutes:
     def ridges(
         self, cost: np.ndarray, start: np.ndarray, goal: np.ndarray, passable: np.ndarray, **moves: Any
     ) -> Searched:
-        """The paths along the middle of each corridor. Its sums may cover every free cell, so all count as closed."""
+        """The paths along each corridor's middle. The sums may cover all free cells, so all are closed."""
         visits = self.corridors(cost, start, goal, passable, **moves)
         blurred = np.array([cv2.GaussianBlur(one, (0, 0), BLUR) for one in visits])
         rarity = LENGTH_PRICE - np.log(np.maximum(blurred / blurred.max(axis=(1, 2), keepdims=True), FLOOR))
@@ -82,7 +82,7 @@ def smoothed(points: np.ndarray, free: np.ndarray) -> np.ndarray:
 
 @kernel
 def _relax(points: np.ndarray, free: np.ndarray) -> None:
-    """Laplacian smoothing: move each point half way to its neighbours' middle, where both its legs stay clear."""
+    """Laplacian smoothing: move each point towards its neighbours' middle, if its legs stay clear."""
     for _ in range(SMOOTHING_ROUNDS):
         for parity in (1, 2):  # Odd points and then even ones, so that the result leans to neither end.
             for i in range(parity, len(points) - 1, 2):
@@ -132,7 +132,7 @@ class CostField:
         return smoothed(points, self.passable) if self.routes.likeliest else points
 
     def corridor(self, start: ArrayLike, goal: ArrayLike) -> np.ndarray:
-        """(h, w): how often a walk from `start` to `goal` is in each cell. It shows where else one might go."""
+        """(h, w): how often a walk from `start` to `goal` is in each cell."""
         return self.routes.corridors(*self._problem(start, goal), **self._moves)[0]
 
     def nll(self, paths: Any) -> np.ndarray:

@@ -45,7 +45,7 @@ def read(file: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
 
 
 def upgraded(description: dict[str, Any]) -> dict[str, Any]:
-    """A description of any version, in the newest form. Version 1 kept the costs among the encoder's settings."""
+    """A description in the newest form. Version 1 kept the costs among the encoder's settings."""
     if str(description["format_version"]) != "1":
         return description
     settings = dict(description["settings"])

@@ -17,7 +17,7 @@ __all__, __getattr__ = lazy_exports(
         "plan": "Plan",
         "regions": "largest_region",
         "shortcuts": "shortcut",
-        "soft": "SoftSearch",
+        "soft": "WalkSums",
         "soft_layer": "expected_visits path_nll",
     },
 )

@@ -36,7 +36,7 @@ class Likelihood(NamedTuple):
 
 
 class WalkSums:
-    """A batch of cost maps, checked and ready for sums over walks. `daastar.path_nll` describes the arguments."""
+    """A batch of cost maps, checked and ready for sums over walks. Its arguments are `path_nll`'s."""
 
     def __init__(
         self,
@@ -134,13 +134,14 @@ class WalkSums:
         run_threaded(sum_walks, count, *task, *results, threads=self.threads)
         if not (finite := results[0] < np.inf).all():
             raise Diverged(
-                f"problem {finite.argmin()}: Z diverges, or all but does: the costs are so low that walks multiply "
-                "faster than they fade. Raise the costs, or the turn costs until exp(-turn) sums to 1 over the moves"
+                f"problem {finite.argmin()}: Z diverges, or all but does: the costs are so low that walks "
+                "multiply faster than they fade. Raise the costs, or the turn costs until exp(-turn) "
+                "sums to 1 over the moves"
             )
         return results
 
     def _steps(self, paths: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Each path's flat ends; then the problem, the move and the entered cell of each step up to the goal."""
+        """Each path's flat ends; then each step's problem, move and entered cell, up to the goal."""
         if paths.ndim != 3 or paths.shape[::2] != (len(self.cost), 2):
             raise InputError(f"paths must be {len(self.cost)} arrays of (row, col) cells, not {paths.shape}")
         used = (paths != PAD).any(axis=2)

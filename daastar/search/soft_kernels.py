@@ -186,7 +186,7 @@ def _eighths(move: int, other: int) -> int:
 
 @kernel
 def _before_goal(cells: np.ndarray, exits: np.ndarray, start: int, offsets: np.ndarray) -> np.ndarray:
-    """Drop the cells that lie behind the goal, by a flood fill from the start. Their sums may well diverge."""
+    """Drop the cells behind the goal, whose sums may diverge, by a flood fill from the start."""
     reached, waiting, count = np.zeros(len(exits), np.bool_), np.empty(len(exits), np.int64), 1
     reached[cells[GOAL]] = reached[start] = True
     waiting[0] = start

@@ -1,4 +1,4 @@
-"""The soft search as torch functions: maximum-entropy inverse RL (Ziebart et al. 2008) with DAA*'s angle term."""
+"""The soft search in torch: maximum-entropy inverse RL (Ziebart et al. 2008) with DAA*'s angle term."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from daastar.errors import InputError
 from daastar.search.headings import EIGHTHS, heading_search
 from daastar.search.layer import SearchOutput
-from daastar.search.layer import _as_tensor as as_tensor
+from daastar.search.layer import as_tensor
 from daastar.search.paths import PAD, path_masks
 from daastar.search.soft import WalkSums, padded
 
@@ -112,7 +112,7 @@ def expected_visits(
 
 
 class SoftAStar(nn.Module):
-    """The soft search with turn costs of its own. They keep Z finite on any positive costs, whatever is learned.
+    """The soft search with turn costs of its own. They keep Z finite on any positive costs.
 
     Args:
         turns: "free" learns a cost for each size of turn; "linear" one for each radian, as DAA* does; "none"
@@ -138,7 +138,7 @@ class SoftAStar(nn.Module):
 
     @property
     def turn(self) -> Tensor:
-        """(5,) float64: the costs of turning by 0 to 4 eighths, shifted so that exp(-turn) sums to 1 over the moves."""
+        """(5,) float64 costs for turns of 0 to 4 eighths. exp(-turn) sums to 1 over the moves."""
         learned = torch.as_tensor(self.basis, device=self.coefficients.device) @ self.coefficients.double()
         learned = MAX_TURN * torch.tanh(learned / MAX_TURN)
         # With 4 neighbours no walk turns by an odd number of eighths. The sum is then over fewer moves.
@@ -148,7 +148,7 @@ class SoftAStar(nn.Module):
     def forward(
         self, cost: Tensor, start: Tensor, goal: Tensor, passable: Tensor | None = None
     ) -> SearchOutput:
-        """The expected visits as `history`, and the cheapest path. The arguments are those of `expected_visits`."""
+        """The expected visits as `history`, and the cheapest path. See `expected_visits`."""
         rules = {"diagonal": self.diagonal, "neighbors": self.neighbors}
         visits = expected_visits(cost, start, goal, passable, self.turn, **rules)
         path = _cheapest_paths(cost, start, goal, passable, self.turn, **rules).to(visits)
@@ -164,7 +164,7 @@ def _cheapest_paths(cost: Tensor, start: Any, goal: Any, passable: Any, turn: Te
 
 
 def _on_host(cost: Tensor, passable: Any, turn: Any) -> tuple[Tensor, Tensor | None, Tensor]:
-    """The kernels run on the CPU, in float32 at least. Autograd carries the gradient back across the copies."""
+    """The kernels run on the CPU, in float32 at least. Autograd carries the gradient back."""
     return (
         cost.to("cpu", torch.float64 if cost.dtype == torch.float64 else torch.float32),
         None if passable is None else as_tensor(passable).to("cpu", torch.bool),

@@ -250,7 +250,7 @@ def test_bad_input_gets_one_line(data, tmp_path, capsys, argument, message):
     assert main(arguments(data, tmp_path)) == 0  # The mistake has not claimed the folder.
 
 
-@pytest.mark.parametrize("name", ["data.symmetries", "data.symmetries"])
+@pytest.mark.parametrize("name", ["data.symmetries", "data.batch_size"])
 def test_a_setting_left_blank_in_a_config_is_named(data, tmp_path, capsys, name):
     (config := tmp_path / "blank.yaml").write_text(name.replace(".", ":\n  ") + ":\n")
     assert main(arguments(data, tmp_path / "run", f"--config={config}")) == 2
