@@ -83,11 +83,10 @@ def shortest_paths(
     """
     to_go = cost_to_go_batch(cost, goal, neighbors=8, corner_cutting=True, unit_steps=unit_steps)
     moves = np.pad(MOVES, [(0, 0), (1, 0)]), np.repeat([1.0, 1.0 if unit_steps else math.sqrt(2)], 4), True
-    free, paths = np.isfinite(to_go), []
-    for n, (row, col, goal_row, goal_col) in enumerate(np.hstack([start, goal]).tolist()):
-        maps = free[n, None], cost[n].astype(np.float32).ravel(), to_go[n, None]
-        cells, _ = descend(*maps, (0, row, col), (0, goal_row, goal_col), moves, free[n].size, TIE, False)
-        paths.append(cells[:, 1:])
+    maps = np.isfinite(to_go)[:, None], map(np.ravel, cost.astype(np.float32)), to_go[:, None]
+    ends = (map(tuple, np.pad(cells, [(0, 0), (1, 0)]).tolist()) for cells in (start, goal))
+    settings: list = [moves, math.prod(cost.shape[1:]), TIE, False]
+    paths = [descend(*problem, *settings)[0][:, 1:] for problem in zip(*maps, *ends, strict=True)]
     return pad_paths(paths), to_go
 
 

@@ -120,26 +120,26 @@ def _search(
         z, row, col = locate(lattice, cell)
         around = remaining = free_moves(lattice, free, cell, z, row, col)
         source = widen(parent[cell]) if variant.any_angle else NONE  # of Theta*'s lines
-        eye = (z, row, col) if source == NONE else locate(lattice, source)
+        source_at = (z, row, col) if source == NONE else locate(lattice, source)
         while remaining:
             move = moves[np.uint32(trailing_zeros(remaining))]
             remaining &= remaining - 1
-            neighbor, via = (
-                np.uint32(cell + move.offset),
-                cell,
-            )  # Unsigned indices need no test of their sign.
+            neighbor, via = np.uint32(cell + move.offset), cell  # An unsigned index needs no sign test.
             if around & move.needs != move.needs:
                 continue
             offer = here + move.length * (cost[cell if goal == NONE else neighbor] if len(cost) else 1.0)
             to = z + move.z, row + move.row, col + move.col
             if source != NONE:
-                direct = straight_distance(to[0] - eye[0], to[1] - eye[1], to[2] - eye[2]) - g_cost[source]
-                line, place = source << 32 | neighbor, neighbor % np.uint32(BLOCKED_LINES)
-                if direct < g_cost[neighbor] and blocked_lines[place] != line:
-                    if cells_in_sight(volume, eye, to, variant.lines_cut_corners):
+                direct = (
+                    straight_distance(to[0] - source_at[0], to[1] - source_at[1], to[2] - source_at[2])
+                    - g_cost[source]
+                )
+                line, memo = source << 32 | neighbor, neighbor % np.uint32(BLOCKED_LINES)
+                if direct < g_cost[neighbor] and blocked_lines[memo] != line:
+                    if cells_in_sight(volume, source_at, to, variant.lines_cut_corners):
                         offer, via = direct, source
                     else:
-                        blocked_lines[place] = line
+                        blocked_lines[memo] = line
             if offer >= g_cost[neighbor]:
                 continue
             g_cost[neighbor], parent[neighbor] = offer, via

@@ -197,9 +197,8 @@ def as_tensor(values: Any) -> Tensor:
 def _as_weights(*weights: float | Tensor) -> Tensor:
     if not any(isinstance(weight, Tensor) for weight in weights):
         return torch.tensor(weights, dtype=torch.float64, device="cpu")
-    on_host = (
-        weight.cpu() if isinstance(weight, Tensor) else weight for weight in weights
-    )  # MPS has no float64.
+    # MPS has no float64.
+    on_host = (weight.cpu() if isinstance(weight, Tensor) else weight for weight in weights)
     return torch.stack(
         [torch.as_tensor(weight, dtype=torch.float64, device="cpu").reshape(()) for weight in on_host]
     )

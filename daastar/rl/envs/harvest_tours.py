@@ -35,9 +35,8 @@ class Tours(NamedTuple):
 
     distance: np.ndarray  # (devices, H * W): the moves to each post
     data_rate: np.ndarray  # (devices,): the data that a step at the post brings
-    tour_length: (
-        np.ndarray
-    )  # (sets, devices): the moves from a member's post, by all the others, to a landing cell
+    # (sets, devices): the moves from a member's post, by all the others, to a landing cell
+    tour_length: np.ndarray
 
     @staticmethod
     def empty(fleet: HarvestFleet) -> "Tours":

@@ -115,9 +115,8 @@ def advance(
     fleet, rules, rotor = UrbanFleet(*fleet_fields), UrbanRules(*rule_fields), Rotor(*rotor_fields)
     rewards, arrived = np.zeros(len(moves)), np.zeros(len(moves), np.bool_)
     beta, level_only = fleet.beta, rules.reward == CUMULATIVE_2D
-    obstacle_beta = (
-        beta if level_only else beta[:0]
-    )  # Eq. 16 counts obstacles on the slice, and Eq. 18 on the layer.
+    # Eq. 16 counts obstacles on the slice, and Eq. 18 on the layer.
+    obstacle_beta = beta if level_only else beta[:0]
     for uav in range(len(moves)):
         if not flying[uav]:
             continue
