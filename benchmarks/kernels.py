@@ -157,7 +157,7 @@ def guided_rows() -> Iterator[str]:
         )
 
     class Ranking:
-        channels = 3
+        binary, turn = False, None
 
         def cost_map(self, image: np.ndarray, *ends: tuple) -> np.ndarray:
             return 1 + image[..., 0] / 255

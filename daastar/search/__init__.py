@@ -18,6 +18,6 @@ __all__, __getattr__ = lazy_exports(
         "regions": "largest_region",
         "shortcuts": "shortcut",
         "soft": "WalkSums",
-        "soft_layer": "expected_visits path_nll",
+        "soft_layer": "SoftAStar expected_visits path_nll",
     },
 )

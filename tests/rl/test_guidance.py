@@ -1,5 +1,6 @@
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -146,7 +147,7 @@ def test_the_steered_planner_flies_within_its_yardstick(seed):
 class Fickle:
     """A learned planner whose costs have nothing to do with the map."""
 
-    channels = 3
+    binary, turn = False, None
 
     def cost_map(self, image, start, goal):
         return np.random.default_rng(0).random(image.shape[:2])
@@ -215,3 +216,25 @@ def test_the_environments_train_under_stable_baselines(name, algorithm):
     before = model.policy.parameters_to_vector()
     after = model.learn(40).policy.parameters_to_vector()
     assert np.isfinite(after).all() and (after != before).any()
+
+
+@pytest.mark.parametrize(
+    ("shape", "options"), [((1, 16, 16), {}), ((8, 16, 16), {"channels": 3, "neighbors": 4})]
+)
+def test_a_soft_planner_guides_to_the_goal(shape, options):
+    world = np.zeros(shape, bool)
+    world[:, 8, :12] = True
+    env = gymnasium.make("UrbanGrid-v0", world=world, known=True, start=(0, 0, 0), goal=(0, 15, 0))
+    *_, last = demonstrate(env, env.unwrapped.guide(daastar.Planner("daa-soft", **options).eval()), 1)
+    assert last.terminated and not env.unwrapped.simulation.tally[0, 1]
+
+
+@pytest.mark.parametrize(("turn", "moves"), [(None, 8), ([5.0] * 5, 4)])
+def test_a_soft_planners_cost_of_a_move_makes_a_detour_dear(turn, moves):
+    costs = np.array([[1.0] * 5, [0, 1, 1, 1, 0], [0] * 5])
+    planner = SimpleNamespace(binary=True, turn=turn, cost_map=lambda *_: costs)
+    guide = Guide(
+        lambda _: (np.ones((3, 5), bool), (0, 0), (0, 4)), [(0, 1), (1, 0), (0, -1), (-1, 0)], planner
+    )
+    guide.look(SimpleNamespace(unwrapped=None), fresh=True)
+    assert guide.cost() == moves

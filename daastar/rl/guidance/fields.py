@@ -65,10 +65,14 @@ def learned_field(planner: Any, grid: Grid, start: Cell, goal: Cell, moves: Move
     free = grid.free
     if grid.cost is not None:
         raise InputError("a learned planner guides on a map that is True where free, not on costs")
-    binary = planner.channels == 1 and len(free) == 1
+    binary = planner.binary and len(free) == 1
     image = free[0] if binary else slice_image(~free, max(start[0], goal[0]))
     costs = planner.cost_map(image, start[1:], goal[1:])
-    ground = read_grid(((costs - costs.min() + MIN_LEARNED_COST) * free.any(axis=0))[None])
+    if (turn := planner.turn) is None:  # DAA*'s costs only compare cells.
+        costs = costs - costs.min() + MIN_LEARNED_COST
+    else:  # Those of `daa-soft` are what a straight move really costs.
+        costs = np.maximum(costs + turn[0], MIN_LEARNED_COST)
+    ground = read_grid((costs * free.any(axis=0))[None])
     level = replace(moves, neighbors=4 if moves.neighbors in (4, 6) else 8, level=1, vertical=1)
     rank = exact_field(ground, (0, *goal[1:]), level)[0]
     field = np.full(free.shape, np.inf)
