@@ -106,8 +106,6 @@ def _fetch(url: str, scratch: Path, name: str, report: Report) -> None:
 
 
 def _matches(file: Path, digest: str) -> bool:
-    if digest is None:
-        return True
     hasher = hashlib.sha256()
     if len(digest) != 2 * hasher.digest_size:  # Git hashes a header before the content.
         hasher = hashlib.sha1(b"blob %d\0" % file.stat().st_size)

@@ -61,6 +61,11 @@ def split_arguments(words: Sequence[str]) -> Arguments:
     parser.add_argument("-c", "--config", action="append", default=[])
     parser.add_argument("--print_config", action="store_true")
     known, options = parser.parse_known_args(words)
+    # The parser would read a file that is given to a whole section, and import the classes that it names.
+    if whole := {option.partition("=")[0] for option in options} & {f"--{name}" for name in SECTIONS}:
+        raise InputError(
+            f"{min(whole)} is a section: give a setting of it, such as --data.path, or a --config"
+        )
     configs = [file_or_shipped(name, "configs", ".yaml") for name in known.config]
     return Arguments(configs, options, known.print_config)
 

@@ -229,6 +229,7 @@ def test_a_folder_of_own_maps_trains_one_problem_at_a_time(tmp_path):
     [
         ("--config=nope", "nope is neither a file nor one of the shipped configs"),
         ("--data.path=missing.npz", "missing.npz"),
+        ("--trainer=own.yaml", "--trainer is a section"),
         ("--data.path=null", "--data.path"),
         ("--model.method=nope", "model.method"),
         ("--model.metod=daa-min", "metod"),
