@@ -13,7 +13,7 @@ from daastar.maps.images import read_rgba
 from daastar.text import is_file
 from daastar.yaml_files import read_yaml
 
-UNKNOWN_GREY = 205
+UNKNOWN_GREYS = 204, 205  # An editor or a JPEG may round the second to the first.
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def read_ros_map(path: str | Path, allow_unknown: bool = False) -> RosMap:
     else:
         level = 255 - level if negate else level
         # Nav2 saves unknown cells in this grey together with a free_thresh that would call them free.
-        occupancy, unknown = (255 - level) / 255, level == UNKNOWN_GREY
+        occupancy, unknown = (255 - level) / 255, np.isin(level, UNKNOWN_GREYS)
     unknown |= pixels[..., 3] < 255
     open_cells = occupancy <= occupied_above
     free = open_cells | unknown if allow_unknown else open_cells & (occupancy < free_below) & ~unknown

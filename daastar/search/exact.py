@@ -250,9 +250,8 @@ class PreparedMap:
         elif len(stops) == 2:
             plan = self._search(*stops, bound, any_angle, trace)
         else:
-            plan = join_plans(
-                [self._search(*leg, bound, any_angle, trace) for leg in itertools.pairwise(stops)]
-            )
+            legs = itertools.pairwise(stops)
+            plan = join_plans([self._search(here, there, bound, any_angle, trace) for here, there in legs])
         plan.start_heading, plan.goal_heading = start_heading, goal_heading
         return plan
 

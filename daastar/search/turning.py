@@ -93,7 +93,7 @@ class HeadingMap:
 
         # For each heading at the present stop: the least cost, and the legs of the path that has it.
         g_cost, routes = np.append(np.full(8, np.inf), 0.0), {AT_REST: list[np.ndarray]()}
-        work, closed = self._take_workspace(), []
+        work, closed = self._take_workspace(), list[np.ndarray]()
         for start, goal in itertools.pairwise(flat):
             offers = g_cost[:, None] + leaving
             table = np.vstack([turn, offers.min(axis=0)])
@@ -112,7 +112,7 @@ class HeadingMap:
                 break
         self._idle.append(work)
 
-        order, totals = np.concatenate(closed or [flat]), g_cost + ending
+        order, totals = np.concatenate(closed or [np.array(flat)]), g_cost + ending
         plan = Plan(bool(routes), np.empty((0, 2), np.int64), float(totals.min()) * self._unit, len(order))
         if routes:
             legs = routes[int(totals.argmin())] or [np.array(stops[:1])]

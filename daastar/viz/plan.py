@@ -40,7 +40,7 @@ class Scene:
         pixels = shade(self.grid) if self.photo is None else self.photo
         if self.zones is None:
             return pixels
-        return self._tinted(pixels, self.zones.any(axis=0) if self.zones.ndim == 3 else self.zones, KEEP_OUT)
+        return self._tinted(pixels, self.zones.max(axis=0) if self.zones.ndim == 3 else self.zones, KEEP_OUT)
 
     def draw(self, share: float = 1) -> Image.Image:
         """Draw `share` of the closed cells, and the path once that is all of them."""

@@ -166,6 +166,13 @@ def test_heights_or_costs_are_no_picture(tmp_path, dtype):
             read(tmp_path / "a.tif")
 
 
+@pytest.mark.parametrize("unknown", [204, 205])
+def test_unknown_is_blocked_under_nav2s_threshold(tmp_path, unknown):
+    Image.fromarray(np.array([[254, unknown, 0]], np.uint8)).save(tmp_path / "a.pgm")
+    (tmp_path / "a.yaml").write_text("image: a.pgm\nresolution: 1\norigin: [0, 0, 0]\nfree_thresh: 0.25\n")
+    assert load_map(tmp_path / "a.yaml").grid.tolist() == [[True, False, False]]
+
+
 def test_a_float_tiff_or_an_esri_grid_is_no_picture_but_a_georeferenced_mask_is(tmp_path):
     painted(1.0, 0.0, np.float32).save(tmp_path / "a.tif")
     (tmp_path / "a.asc").write_text("ncols 2\nnrows 1\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2\n")

@@ -47,7 +47,7 @@ def plan_learned(query: Query, planner: LearnedPlanner) -> Route:
                 "--quality and --bound set the planner's own search, but these limits need an exact one"
             )
         prepared = query.prepare(grid, neighbors=planner.neighbors, keep_out=zones, move_costs=costs)
-        plan = prepared.find_path(start, goal, **query.search_options() | {"trace": True})
+        plan = prepared.find_path(start, goal, **query.search_options())
     else:
         prepared = prepared if planner.binary else query.prepare(grid, neighbors=planner.neighbors)
         plan = _own_search(query, planner, image)
@@ -66,7 +66,7 @@ def _in_cells(pixels: np.ndarray | None, stride: int) -> np.ndarray | None:
     """Mark each cell that holds a marked pixel."""
     if pixels is None:
         return None
-    return pixels.reshape(len(pixels) // stride, stride, -1, stride).any(axis=(1, 3))
+    return pixels.reshape(len(pixels) // stride, stride, -1, stride).max(axis=(1, 3))
 
 
 def _photo(image: np.ndarray) -> np.ndarray | None:

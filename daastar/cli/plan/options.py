@@ -35,7 +35,7 @@ def add_options(parser: ArgumentParser) -> None:
     add("--pixels", action="store_true", help="on a site's picture, points are X Y in pixels")
 
     add = parser.add_argument
-    add("--radius", type=float, metavar="R", help="keep this far from every obstacle")
+    add("--radius", type=float, metavar="R", help="keep this far from every obstacle, and on the map")
     add(
         "--keep-out",
         nargs="+",

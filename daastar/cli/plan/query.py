@@ -27,7 +27,7 @@ class Query(NamedTuple):
     def prepare(self, grid: np.ndarray, **changes: Any) -> PreparedMap:
         """Prepare `grid` with the robot's limits."""
         limits = {name: self.units.length(name) for name in ("radius", "margin")} | {"keep_out": self.zones}
-        settings = {"neighbors": self.args.neighbors, "landmarks": False} | limits | changes
+        settings: dict[str, Any] = {"neighbors": self.args.neighbors, "landmarks": False} | limits | changes
         return PreparedMap(grid, corner_cutting=self.args.corner_cutting, **settings)
 
     def search_options(self) -> dict[str, Any]:
@@ -35,7 +35,7 @@ class Query(NamedTuple):
         return {
             "bound": 1 if self.args.bound is None else self.args.bound,
             "any_angle": self.args.any_angle,
-            "trace": bool(self.args.animation),
+            "trace": bool(self.args.animation or self.args.checkpoint),
             "turn_cost": self.units.length("turn_cost"),
             "start_heading": self.units.heading("start_heading"),
             "goal_heading": self.units.heading("goal_heading"),
