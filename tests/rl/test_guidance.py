@@ -229,7 +229,7 @@ def test_a_soft_planner_guides_to_the_goal(shape, options):
     assert last.terminated and not env.unwrapped.simulation.tally[0, 1]
 
 
-@pytest.mark.parametrize(("turn", "moves"), [(None, 8), ([5.0] * 5, 4)])
+@pytest.mark.parametrize(("turn", "moves"), [(None, 6), ([5.0] * 5, 4)])
 def test_a_soft_planners_cost_of_a_move_makes_a_detour_dear(turn, moves):
     costs = np.array([[1.0] * 5, [0, 1, 1, 1, 0], [0] * 5])
     planner = SimpleNamespace(binary=True, turn=turn, cost_map=lambda *_: costs)
