@@ -57,8 +57,8 @@ class MoveCosts(NamedTuple):
 
     @property
     def grid(self) -> np.ndarray:
-        """(H, W): each cell's mean cost over the moves."""
-        return self.cost.mean(axis=0) if self.cost.ndim == 3 else self.cost
+        """(H, W): each cell's mean cost over the moves, as a grid. None is 0, which would be a wall."""
+        return np.maximum(self.cost.mean(axis=0) if self.cost.ndim == 3 else self.cost, 1e-30)
 
     def checked(self, shape: tuple[int, ...]) -> "MoveCosts":
         """Copy the costs, provided that they fit a map of `shape`."""

@@ -201,9 +201,25 @@ def test_a_checkpoint_gets_the_kind_of_image_that_it_was_trained_on(plan):
     walk(ROOM, np.array(json.loads(out)["cells"]), (0, 0), (0, 19))
 
 
-@pytest.mark.parametrize("channels", [1, 3])
-def test_a_checkpoint_combines_with_a_robots_limits(plan, channels):
-    daastar.Planner(channels=channels).save("planner.safetensors")
+def test_a_planner_on_other_numbers_takes_an_array_and_keeps_out_of_zones(plan):
+    daastar.Planner("daa-soft", channels=5, eight_bit=False).save("bands.safetensors")
+    np.save("bands.npy", np.random.default_rng(0).normal(size=(*ROOM.shape, 5)))
+    options = f"{ACROSS} --checkpoint bands.safetensors"
+    out = plan(f"bands.npy {options} --keep-out room.png --prune --plot a.png --json -")[1]
+    walk(ROOM, np.array(json.loads(out)["cells"]), (0, 0), (0, 19))
+    assert "room.png is no .npy" in plan(f"room.png {options}")[2]
+
+
+def test_the_shipped_planner_is_near_the_shortest_on_a_city_by_default(plan, shared):
+    line = f"{shared}/data/street/Berlin_0_256.map.scen --index 900 --json -"
+    options = "", "--checkpoint mpd", "--checkpoint mpd --bound inf"
+    least, bounded, free = (json.loads(plan(f"{line} {more}")[1])["cost"] for more in options)
+    assert bounded <= 1.05 * least < free
+
+
+@pytest.mark.parametrize("settings", [{}, {"channels": 3}, {"method": "daa-soft", "channels": 3}])
+def test_a_checkpoint_combines_with_a_robots_limits(plan, settings):
+    daastar.Planner(**settings).save("planner.safetensors")
     zones = np.ones_like(ROOM)
     zones[:8, 9:12] = False
     Image.fromarray(zones).save("zones.png")

@@ -9,8 +9,8 @@ from daastar.errors import InputError
 from daastar.maps.files import MapFile, read_array
 from daastar.maps.images import read_grey, read_rgb
 from daastar.planner.base import LearnedPlanner
+from daastar.planner.quality import AS_TRAINED
 from daastar.planner.routes import route_costs
-from daastar.search.plan import Plan
 
 NO_PICTURES = ".yaml", ".yml", ".map", ".3dmap"
 
@@ -23,6 +23,8 @@ def read_planner_input(args: Namespace, planner: LearnedPlanner) -> MapFile:
         raise InputError(f"{args.map} is a map of obstacles, but {planner.expectation()}")
     if args.map.suffix.lower() == ".npy":
         return MapFile(read_array(args.map), bands=True)
+    if not planner.kind.eight_bit:
+        raise InputError(f"{args.map} is no .npy, but {planner.expectation()}")
     return MapFile((read_grey if planner.channels == 1 else read_rgb)(args.map), args.map, bands=True)
 
 
@@ -30,36 +32,30 @@ def plan_learned(query: Query, planner: LearnedPlanner) -> Route:
     """Plan by the planner's own search or, where that cannot keep the limits, exactly on its costs."""
     args, image, (start, *via, goal) = query.args, query.source.grid, query.stops
     needs_exact = via or args.turn_cost or args.margin
-    if planner.binary:
+    if needs_exact and (args.quality is not None or args.bound is not None):
+        raise InputError(
+            "--quality and --bound set the planner's own search, but these limits need an exact one"
+        )
+    if planner.binary:  # Its encoder must see the walls as the robot's centre meets them.
         grid, zones, photo = image, query.zones, None
-        prepared = query.prepare(grid, neighbors=planner.neighbors, margin=0)
+        prepared = query.prepare(grid, margin=0)
         prepared.limits.check_stops(start, goal, via)
         image = np.where(prepared.free, grid, np.zeros_like(grid))
         costs = route_costs(planner, image, query.stops) if needs_exact else None
     else:
-        needs_exact = needs_exact or args.radius or args.keep_out
         costs = route_costs(planner, image, query.stops)
         grid, zones, photo = costs.grid, _in_cells(query.zones, planner.stride), _photo(image)
-
+    prepared = query.prepare(grid, keep_out=zones, move_costs=costs, neighbors=planner.neighbors)
     if needs_exact:
-        if args.quality is not None or args.bound is not None:
-            raise InputError(
-                "--quality and --bound set the planner's own search, but these limits need an exact one"
-            )
-        prepared = query.prepare(grid, neighbors=planner.neighbors, keep_out=zones, move_costs=costs)
         plan = prepared.find_path(start, goal, **query.search_options())
     else:
-        prepared = prepared if planner.binary else query.prepare(grid, neighbors=planner.neighbors)
-        plan = _own_search(query, planner, image)
+        prepared.limits.check_stops(start, goal)
+        quality = AS_TRAINED if args.quality is None else args.quality
+        plan = planner.plan(
+            image, start, goal, args.corner_cutting, args.bound, True, quality, passable=prepared.free
+        )
+        plan.start_heading, plan.goal_heading = map(query.units.heading, ("start_heading", "goal_heading"))
     return Route(plan, prepared, grid, zones, photo, 1 if photo is None else planner.stride)
-
-
-def _own_search(query: Query, planner: LearnedPlanner, image: np.ndarray) -> Plan:
-    args, (start, goal) = query.args, query.stops
-    quality = {} if args.quality is None else {"quality": args.quality}
-    plan = planner.plan(image, start, goal, args.corner_cutting, args.bound, True, **quality)
-    plan.start_heading, plan.goal_heading = map(query.units.heading, ("start_heading", "goal_heading"))
-    return plan
 
 
 def _in_cells(pixels: np.ndarray | None, stride: int) -> np.ndarray | None:
