@@ -1,4 +1,4 @@
-"""Exact search beside pyastar2d, tcod and dijkstra3d. Each peer gets its array or graph built beforehand."""
+"""Exact search beside pyastar2d, tcod, dijkstra3d and SciPy. Each gets its array or graph beforehand."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,12 +8,17 @@ import dijkstra3d
 import numpy as np
 import pyastar2d
 import tcod.path
+from scipy.sparse.csgraph import dijkstra
 
 from benchmarks.speed import inputs
 from benchmarks.speed.inputs import connected_queries, with_costs
 from benchmarks.speed.timing import Row, race
 from daastar import PreparedMap, find_path, load_map
 from daastar.maps.movingai import read_scenarios
+from daastar.search.clearance import margin_factors
+from tests.search.heading_graph import build_graph, move_costs, turn_table
+
+RADIUS, MARGIN, TURN_COST = 10, 17, 10  # cells; 0.3, 0.5 and 0.3 m in the warehouse
 
 
 def as_costs(grid: np.ndarray) -> np.ndarray:
@@ -109,7 +114,35 @@ def prepared_rows() -> Iterator[Row]:
     )
 
 
+def race_with_turns(prepared: PreparedMap, cost: np.ndarray, queries: inputs.Queries) -> tuple:
+    """SciPy's Dijkstra starts from the start's eight states. It cannot stop at a goal."""
+    graph = build_graph(move_costs(prepared.free, cost), turn_table(TURN_COST * np.pi / 4 * np.arange(5)))
+
+    def peer(start: tuple[int, ...], goal: tuple[int, ...]) -> None:
+        states = 8 * np.ravel_multi_index(start, cost.shape) + np.arange(8)
+        dijkstra(graph, indices=states, min_only=True, return_predecessors=True)
+
+    ours, _ = race(partial(prepared.find_path, turn_cost=TURN_COST), {}, queries)
+    return ours, {"SciPy's Dijkstra": race(peer, {}, queries[:2], rounds=1, warm_up=False)[0]}
+
+
+def turning_rows() -> Iterator[Row]:
+    (file,) = inputs.DATA.glob("street/*_512.map")
+    free = load_map(file).grid
+    times = race_with_turns(PreparedMap(free), np.ones(free.shape), connected_queries(free, 20))
+    yield Row("with turn costs, prepared", "Python", "streets, 512²", *times)
+
+    free = load_map(inputs.DATA / "ros/warehouse.yaml").grid
+    prepared = PreparedMap(free, radius=RADIUS, margin=MARGIN)
+    cells = inputs.main_region(prepared.free)  # row by row, so these join the top tenth and the bottom one
+    top, bottom = (inputs.rng.choice(part, 10) for part in np.array_split(cells, 10)[::9])
+    queries = inputs.as_queries(top, bottom) + inputs.as_queries(bottom, top)
+    times = race_with_turns(prepared, margin_factors(free, RADIUS, MARGIN), queries)
+    yield Row("with a radius and a margin too", "Python", "across the warehouse, 1674 x 1006", *times)
+
+
 def rows(scratch: Path) -> Iterator[Row]:
     yield from flat_rows()
     yield from voxel_rows()
     yield from prepared_rows()
+    yield from turning_rows()

@@ -10,7 +10,7 @@ FAINTEST_WALL = 0.18
 SOLID = 0.9  # the same share, inside a thick wall
 LIGHT_OUTLIERS = 1e-4  # the share of pixels that may be far lighter than the floor
 INK_SHARE = 0.02  # A tone that fills this much of a picture is meant, and no noise.
-RING = (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)
+ROWS, COLS = np.transpose([(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)])  # clockwise
 
 
 def find_floor(image: Image.Image) -> np.ndarray:
@@ -38,9 +38,13 @@ def find_floor(image: Image.Image) -> np.ndarray:
     if len(inks := np.flatnonzero(counts[cut + 1 :] > INK_SHARE * counts.sum())):
         cut = min(cut, (cut + 1 + int(inks[0])) // 2)  # The noise on a faint wall must not open it.
     levels = np.asarray(darkness)
-    if not counts[cut + 1 : darkest // 2 + 1].any():
-        return levels <= cut
-    return (levels <= cut) | _blurred_edges(levels, cut, darkest)
+    floor = levels <= cut
+    if counts[cut + 1 : darkest // 2 + 1].any():
+        dark = levels > darkest // 2
+        fringe = np.divmod(np.flatnonzero(_grown(np.pad(dark, 1)) & ~(dark | floor)), grey.width)
+        patches = np.lib.stride_tricks.sliding_window_view(np.pad(levels, 2, "edge"), (5, 5))[fringe]
+        floor[fringe] = _is_blur(np.moveaxis(patches, 0, -1).copy(), cut, darkest)
+    return floor
 
 
 def _floor_tone(counts: np.ndarray) -> int:
@@ -52,30 +56,22 @@ def _floor_tone(counts: np.ndarray) -> int:
     return int(low + counts[low : lightest + 1].argmax())
 
 
-def _blurred_edges(darkness: np.ndarray, cut: int, darkest: int) -> np.ndarray:
-    """Mark the faint pixels that are floor on which a blur has spilt the edge of one thick wall.
+def _is_blur(patches: np.ndarray, cut: int, darkest: int) -> np.ndarray:
+    """Whether the faint pixel amid each of (5, 5, n) patches is floor, on which a blur has spilt a wall.
 
-    From such a pixel the wall darkens in two steps. It touches no faint wall, and closes no gap.
+    From such a pixel one thick wall darkens in two steps. It touches no faint wall, and closes no gap.
     """
-    dark = darkness > darkest // 2
-    faint, beside_dark, around = (darkness > cut) & ~dark, _grown(dark), _neighbors(dark)
-    on_a_ramp = np.zeros_like(dark)
-    for is_dark, near, far in zip(around, _neighbors(darkness), _neighbors(darkness, 2), strict=True):
-        on_a_ramp |= is_dark & (near < far) & (far > int(SOLID * darkest))
+    near, far = patches[2 + ROWS, 2 + COLS], patches[2 + 2 * ROWS, 2 + 2 * COLS]
+    around, beside_dark = near > darkest // 2, _grown(patches > darkest // 2)
+    on_a_ramp = (around & (near < far) & (far > int(SOLID * darkest))).any(axis=0)
     # the connectivity number of Yokoi et al. 1975
-    walls_met = sum((~around[k] & (around[k - 7] | around[k - 6])).view(np.uint8) for k in (0, 2, 4, 6))
-    in_a_gap = ~_grown(~beside_dark)
-    return faint & on_a_ramp & (walls_met == 1) & ~(in_a_gap | _grown(faint & ~beside_dark))
-
-
-def _neighbors(pixels: np.ndarray, away: int = 1) -> list[np.ndarray]:
-    """What each pixel sees `away` pixels off in each of the eight directions, clockwise."""
-    padded, (height, width) = np.pad(pixels, away, "edge"), pixels.shape
-    return [padded[row : row + height, col : col + width] for row, col in (away * np.add(RING, 1)).tolist()]
+    walls_met = (~around & (np.roll(around, -1, 0) | np.roll(around, -2, 0)))[::2].sum(axis=0)
+    by_a_faint_wall = ((patches[1:-1, 1:-1] > cut) & ~beside_dark).any(axis=(0, 1))
+    in_a_gap = beside_dark.all(axis=(0, 1))
+    return on_a_ramp & (walls_met == 1) & ~(by_a_faint_wall | in_a_gap)
 
 
 def _grown(mask: np.ndarray) -> np.ndarray:
-    grown = mask.copy()
-    for neighbor in _neighbors(mask):
-        grown |= neighbor
-    return grown
+    """Whether each inner pixel, along the first two axes, is marked or has a neighbour that is."""
+    rows = mask[:-2] | mask[1:-1] | mask[2:]
+    return rows[:, :-2] | rows[:, 1:-1] | rows[:, 2:]

@@ -180,7 +180,7 @@ class PreparedMap:
     Args:
         copy: if False the grid may be used in place, and must then not change.
         landmarks: whether the first query with a turn cost, on a large map with costs or a margin, also
-            measures the way to eight landmarks. That makes long queries several times as quick.
+            measures the way to 12 landmarks. That makes long queries several times as quick.
 
     Attributes:
         free: bool, True where the robot's centre may be.
@@ -248,7 +248,7 @@ class PreparedMap:
         if turn_cost or self._move_costs:
             plan = self._heading_map().find_path(stops, turn_cost, start_heading, goal_heading, trace)
         elif len(stops) == 2:
-            plan = self._search(*stops, bound, any_angle, trace)
+            plan = self._search(stops[0], stops[1], bound, any_angle, trace)
         else:
             legs = itertools.pairwise(stops)
             plan = join_plans([self._search(here, there, bound, any_angle, trace) for here, there in legs])

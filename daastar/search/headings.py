@@ -22,7 +22,7 @@ MOVES = np.array([(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-
 # (8, 8): the eighths of a circle between two moves
 EIGHTHS = 4 - abs(4 - abs(np.arange(8)[:, None] - np.arange(8)))
 
-SAMPLES = 256  # of a map's costs, whose median sets the width of the search's bands
+SAMPLES = 256  # of a map's costs, whose median sets the width of the search's buckets
 
 
 def heading_search(
@@ -116,21 +116,11 @@ def make_ground(
             "the costs of passable cells, and a diagonal's length, must be finite and not negative"
         )
     sample = np.sort(used[:: len(used) // SAMPLES + 1])
-    band = (float(sample[len(sample) // 2]) + per_move) / 2 or 1.0
+    step = float(sample[len(sample) // 2]) + per_move or 1.0
     per_far = cheapest * min(diagonal, 1) + per_move
     per_near = per_far if neighbors == 4 else cheapest * (min(max(diagonal, 1), 2) - 1)
-    lengths, no_landmarks = np.array([1.0, diagonal] * 4), np.empty((exits.shape[1], 0), np.float32)
     return Ground(
-        exits,
-        cost,
-        width,
-        MOVES @ (width, 1),
-        lengths,
-        band,
-        per_far,
-        per_near,
-        np.empty((0, 8), np.uint8),
-        no_landmarks,
+        exits, cost, width, MOVES @ (width, 1), np.array([1.0, diagonal] * 4), step, per_far, per_near
     )
 
 

@@ -38,7 +38,7 @@ class Limits(NamedTuple):
     def check_point(self, name: str, point: Any) -> Cell:
         """Give `point` as a tuple of ints, or raise a `PointError` that names the limit which it breaks."""
         cell, shape = check_point(name, point, self.unobstructed), self.free.shape
-        if self.free is self.unobstructed or self.free[cell]:
+        if self.free[cell]:
             return cell
         where = f"{name} {cell} on the {size_text(shape)} map"
         if not self.permitted[cell]:
@@ -54,16 +54,14 @@ class Limits(NamedTuple):
 
     def check_stops(self, start: Any, goal: Any, via: Any = ()) -> list[Cell]:
         """Run `check_point` on the start, the via points and the goal, and list them in that order."""
-        stops = [self.check_point("start", start), self.check_point("goal", goal)]
-        if type(via) is tuple and not via:
-            return stops
+        if (
+            self.free is self.unobstructed and type(via) is tuple and not via
+        ):  # A small query has no time to lose.
+            return [check_point("start", start, self.free), check_point("goal", goal, self.free)]
         if not isinstance(via, Iterable):
             raise InputError(f"via must be a list of cells, not {via!r}")
-        return [
-            stops[0],
-            *(self.check_point(f"via point {n}", point) for n, point in enumerate(via, 1)),
-            stops[1],
-        ]
+        named = {"start": start, **{f"via point {n}": point for n, point in enumerate(via, 1)}, "goal": goal}
+        return [self.check_point(name, point) for name, point in named.items()]
 
     def why_no_path(self, stops: list[Cell], joins: Callable[[np.ndarray, Cell, Cell], bool]) -> str | None:
         """Lift one limit after another from the first leg that has no path, until `joins` finds one."""

@@ -27,9 +27,9 @@ from daastar.search.regions import largest_region
 
 YAWS = np.arctan2(-MOVES[:, 0], MOVES[:, 1])
 MAX_CELLS = 2**26  # 8,192²; a search takes up to 130 bytes for each
-LANDMARKS = 8
+LANDMARKS, CONSULTED = 12, 2  # A search consults those that prove the most about its start.
 LANDMARK_CELLS = range(
-    2**18, 2**24 + 1
+    2**18, 2**23 + 1
 )  # Smaller maps are quick without them, and larger ones short of memory.
 LANDMARK_COSTS = 1e-20, 1e20  # whose sums fit float32
 
@@ -59,7 +59,11 @@ class HeadingMap:
         )
         ground = batch._replace(exits=batch.exits[0], cost=batch.cost[0])
         if not learned and neighbors == 8:
-            ground = ground._replace(runs=open_runs(_open_cells(ground.exits, cost).ravel(), ground.offsets))
+            is_open = _open_cells(ground.exits, cost).ravel()
+            opens = sum(
+                np.roll(is_open.view(np.uint8), -offset) << k for k, offset in enumerate(ground.offsets)
+            )
+            ground = ground._replace(runs=open_runs(is_open, ground.offsets), opens=np.asarray(opens))
         if (
             landmarks
             and not learned
@@ -85,10 +89,7 @@ class HeadingMap:
         turn = self._turn + per_radian * math.pi / 4 * EIGHTHS
         leaving = np.vstack([turn, per_radian * angle_between(YAWS, start_yaw)])
         ending = per_radian * np.append(angle_between(YAWS, goal_yaw), angle_between(start_yaw, goal_yaw))
-        # Dear turns spread the priorities, and wider bands then keep more states to a round.
-        ground = self._ground._replace(
-            band=float(np.clip(per_radian / 4, self._ground.band, 8 * self._ground.band))
-        )
+        ground = self._ground
         flat = [row * self._shape[1] + col for (row, col), _ in itertools.groupby(stops)]
 
         # For each heading at the present stop: the least cost, and the legs of the path that has it.
@@ -99,13 +100,16 @@ class HeadingMap:
             table = np.vstack([turn, offers.min(axis=0)])
             is_last = len(closed) == len(flat) - 2
             turns = Turns(table, ending, 0.0) if is_last else Turns(table, np.zeros(9), turn.max())
+            if len(fields := ground.landmarks):
+                proven = fields[:, start] - fields[:, goal]
+                ground = ground._replace(consulted=proven.argsort()[-CONSULTED:].astype(np.uint8))
             visited, expanded = search(ground, turns, start, goal, work)
             closed.append(work.closed[:expanded].copy())
             g_cost, before, routes = np.full(9, np.inf), routes, {}
             for heading in np.flatnonzero(work.cells["reached"][goal] >> np.arange(8) & 1).tolist():
                 leg = trace_back(ground, work, goal, heading)
                 first_move = (leg[1] - leg[0] == MOVES).all(axis=1).argmax()
-                g_cost[heading] = work.g_cost[goal, heading]
+                g_cost[heading] = work.g_cost[work.cells["slot"][goal], heading]
                 routes[heading] = [*before[offers[:, first_move].argmin()], leg]
             forget(work, visited)
             if not routes:
@@ -148,15 +152,15 @@ def _open_cells(exits: np.ndarray, cost: np.ndarray) -> np.ndarray:
 
 
 def _landmark_fields(grid: Grid, lattice: Lattice) -> np.ndarray:
-    """(cells, LANDMARKS): the costs to the largest region's corners, and to the cells farthest away."""
+    """(LANDMARKS, cells): the costs to the largest region's corners, and to the cells farthest away."""
     cells = np.flatnonzero(largest_region(grid.free))
     rows, cols = np.divmod(cells, lattice.width)
     corners = [cells[(row * rows + col * cols).argmax()] for row, col in MOVES[1::2].tolist()]
-    fields, apart = np.empty((grid.free.size, LANDMARKS), np.float32), np.full(grid.free.size, np.inf)
+    fields, apart = np.empty((LANDMARKS, grid.free.size), np.float32), np.full(grid.free.size, np.inf)
     for k in range(LANDMARKS):
         field = compute_fields(
             grid, lattice, [int(corners[k] if k < len(corners) else apart.argmax())]
         ).ravel()
         field[field == np.inf] = 0  # A landmark proves nothing in the regions that do not hold it.
-        fields[:, k], apart = field, np.minimum(apart, field)
+        fields[k], apart = field, np.minimum(apart, field)
     return fields
