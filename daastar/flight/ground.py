@@ -22,7 +22,7 @@ from daastar.flight.sources import (
     world_source,
 )
 from daastar.geo.grid import Bounds, GeoGrid
-from daastar.geo.rasters import check_pixels
+from daastar.geo.rasters import MAX_PIXELS
 from daastar.geo.reading import reading
 from daastar.world.clouds import read_cloud
 from daastar.world.files import CLOUD_SUFFIXES, FOOTPRINT_SUFFIXES, load_world
@@ -171,11 +171,11 @@ class Ground:
         points, crs = footprints.points, footprints.crs
         return around(geo.transform(points, crs, self.crs) if crs and self.crs else points, 1e-6)
 
-    def _count_pixels(self, bounds: Bounds) -> float:
-        """The most that any one layer has within `bounds`."""
+    def _count_pixels(self, bounds: Bounds, footprints: bool = True) -> float:
+        """The most that any one layer has within `bounds`. Footprints count as a raster of 1 m."""
         rasters = self._terrain + self._surfaces + self._heights
         pixel = min((math.prod(source.grid.pixel_metres()) for source in rasters), default=math.inf)
-        return self._square_metres(bounds) / min(pixel, 1.0 if self._footprints else math.inf)
+        return self._square_metres(bounds) / min(pixel, 1.0 if footprints and self._footprints else math.inf)
 
     def _square_metres(self, bounds: Bounds) -> float:
         return float(math.prod(np.subtract(bounds[2:], bounds[:2]) * metres_per_unit(self.crs, bounds)))
@@ -185,6 +185,11 @@ class Ground:
         return self._read_area(self.bounds)
 
     def _read_area(self, bounds: Bounds) -> Area:
+        if self._count_pixels(bounds, footprints=False) > MAX_PIXELS:
+            raise InputError(
+                f"the ground around the flight is over the limit of {MAX_PIXELS:,} pixels; plan it in parts, "
+                "or coarsen the finest raster by its highest pixels, as `gdalwarp -r max` does"
+            )
         terrain, surface = (self._mosaic(sources, bounds) for sources in (self._terrain, self._surfaces))
         sides = np.subtract(bounds[2:], bounds[:2])
         flat = geo.Raster(np.zeros((1, 1, 1), np.float32), GeoGrid.covering(self.crs, bounds, *sides))
@@ -212,7 +217,6 @@ class Ground:
             raise InputError(f"{sources[0].name} and its like do not cover the flight")
         finest = min((tile.grid for tile in tiles), key=lambda grid: grid.dx * grid.dy)
         grid = finest.fitted_to(bounds)
-        check_pixels(grid.height * grid.width)
         spread = (geo.highest(tile, grid).values for tile in tiles)
         values = reduce(np.fmax, (np.where(tops < np.inf, tops, np.nan) for tops in spread))
         return geo.Raster(_known(values), grid)

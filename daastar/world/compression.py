@@ -65,9 +65,10 @@ def compress(occupancy: ArrayLike, altitude: int | None = None, beta: Beta = DEF
     """Compress the layers around an altitude into one 2D slice, by 3DSIC.
 
     A slice is the sum over k of `beta[k] * occupancy[altitude + k - len(beta) // 2]`. Layers below the
-    ground and above the ceiling count as blocked. See Wang, Ng and El-Hajjar, "A 3D Spatial Information
-    Compression Based Deep Reinforcement Learning Technique for UAV Path Planning in Cluttered
-    Environments".
+    ground and above the ceiling count as blocked.
+
+    See Wang, Ng and El-Hajjar, "A 3D Spatial Information Compression Based Deep Reinforcement Learning
+    Technique for UAV Path Planning in Cluttered Environments".
 
     Args:
         occupancy: (Z, H, W), 1 where blocked.
@@ -91,7 +92,7 @@ def slice_image(occupancy: ArrayLike, altitude: int, beta: Beta = DEFAULT_BETA) 
     """Draw the image that a planner trained on slices sees. In every channel, light is free.
 
     Red is the slice and green the current layer. Blue darkens with each layer that one must climb to be
-    free, and is 0 where none of the slice's upper layers is. The arguments and errors are those of `compress`.
+    free, and is 0 where none of the slice's upper layers is. Arguments and errors are as in `compress`.
 
     Returns:
         (H, W, 3) uint8.

@@ -80,3 +80,20 @@ def test_bad_input_gets_one_line(plan, capsys, words, cause):
     assert plan(words) == 2
     error = capsys.readouterr().err
     assert cause in error and error.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"type": "CityJSON"}', "it is CityJSON"),
+        (
+            '{"type": "Feature", "crs": "EPSG:2263", "properties": {"height": 39}, "geometry":'
+            ' {"type": "Polygon", "coordinates": [[[1e6, 2e5], [1e6, 200030], [1000030, 2e5]]]}}',
+            "heights have no unit",
+        ),
+    ],
+)
+def test_footprints_that_would_be_misread_are_refused(tmp_path, capsys, text, cause):
+    (file := tmp_path / "town.json").write_text(text)
+    assert main(["plan", str(file), "--lonlat", "--start", "0", "0", "--goal", "0", "0"]) == 2
+    assert cause in capsys.readouterr().err

@@ -125,6 +125,12 @@ def test_large_ground_is_read_only_around_the_flight(town, monkeypatch):
     )
 
 
+def test_ground_over_the_limit_is_refused(town, monkeypatch):
+    monkeypatch.setattr("daastar.flight.ground.MAX_PIXELS", 5000)
+    with pytest.raises(InputError, match="over the limit of 5,000 pixels; plan it in parts"):
+        plan_flight(town.raster("a.tif", town.wall(9)), *town.lonlat(*ENDS))
+
+
 def test_a_world_with_no_place_is_flown_in_its_own_metres(town):
     world = from_heights(town.wall(20), cell_size=(1, 2), layer_height=4)
     flight = plan_flight(world, (20, 30), (180, 30), crs=None)

@@ -1,6 +1,7 @@
 import sys
 
 import cv2
+import h5py
 import numpy as np
 import pytest
 import rasterio
@@ -8,7 +9,8 @@ from PIL import Image
 from rasterio.transform import from_origin
 
 from daastar import InputError, geo
-from daastar.world import from_heights, load_world
+from daastar.cli import main
+from daastar.world import city, from_heights, load_world
 
 HEIGHTS = np.array([[0, 0, 12, 0], [3, 0, 0, 0], [0, 0, 0, 60]])
 UTM = {"crs": "EPSG:25830", "transform": from_origin(500_000, 4_790_000, 2, 3)}
@@ -243,3 +245,14 @@ def test_a_world_of_a_hundred_million_voxels():
     heights[999, 999] = 99
     world = from_heights(heights)
     assert world.shape == (100, 1000, 1000) and np.count_nonzero(world.occupancy) == 99
+
+
+def test_the_command_slices_a_surface_model_as_it_does_its_heights(tiff, tmp_path):
+    heights, images = city((20, 32, 32), seed=1).occupancy.sum(axis=0), []
+    for ground in 0, 120, -4:
+        source, out = tiff(heights + ground), tmp_path / f"{ground}.h5"
+        options = ["--layers", "20", "--train", "2", "--val", "0", "--test", "0", "--size", "16"]
+        assert main(["data", "build", "slices", "--source", str(source), "--out", str(out), *options]) == 0
+        with h5py.File(out) as store:
+            store.visititems(lambda name, item: images.append(item[:]) if "image" in name else None)
+    assert len(images) == 3 and all(np.array_equal(image, images[0]) for image in images)
