@@ -23,8 +23,9 @@ import daastar
 from daastar.data import SPLITS, Layout
 from daastar.data.build.output import save_store
 from daastar.data.formats.store import BY_VIDEO, Block
+from daastar.data.paths import cells_along
 from daastar.data.scenes import videos_in_split
-from daastar.data.walks import trace, unpad
+from daastar.data.walks import unpad
 from daastar.metrics import route_gap
 from daastar.search.paths import pad_paths
 
@@ -54,7 +55,7 @@ def videos() -> dict[tuple[str, int], tuple[np.ndarray, list[np.ndarray]]]:
 def build(out: Path) -> None:
     scenes, blocks = tuple(sorted({scene for scene, _ in videos()})), []
     for (scene, number), (image, routes) in videos().items():
-        planes, paths = image.transpose(2, 0, 1), [trace(np.rint(route).astype(int), 8) for route in routes]
+        planes, paths = image.transpose(2, 0, 1), [cells_along(route, 8) for route in routes]
         layout = Layout(planes.shape, (image.shape[0] // STRIDE, image.shape[1] // STRIDE))
         columns = {"image": planes[None], "tasks": np.array([len(paths)]), **unpad(pad_paths(paths))}
         columns |= {"scene": np.array([scenes.index(scene)]), "video": np.array([number])}

@@ -26,6 +26,25 @@ def joined_cells(points: ArrayLike, shape: tuple[int, int], neighbors: int, name
     return trace(cells.astype(int), neighbors)
 
 
+def thinned(path: np.ndarray) -> np.ndarray:
+    """An 8-connected path without the cells that it can skip.
+
+    Dense points cross one cell border at a time, which would make stairs of every diagonal.
+    """
+    kept: list[list[int]] = []
+    for row, col in path.tolist():
+        while len(kept) > 1 and abs(row - kept[-2][0]) <= 1 and abs(col - kept[-2][1]) <= 1:
+            kept.pop()
+        kept.append([row, col])
+    return np.array(kept, np.int32).reshape(-1, 2)
+
+
+def cells_along(points: np.ndarray, neighbors: int) -> np.ndarray:
+    """The path of cells that follows (n, 2) fractional (row, col) points."""
+    path = trace(np.rint(points).astype(int), neighbors)
+    return thinned(path) if neighbors == 8 else path
+
+
 def first_fault(path: np.ndarray, passable: np.ndarray, corner_cutting: bool) -> str | None:
     """Where an (n, 2) path of adjacent cells first enters a wall or cuts a corner, in words."""
     rows, cols = path.T

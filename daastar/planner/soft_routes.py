@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from daastar.data.paths import is_walkable, unpadded
-from daastar.data.walks import trace
+from daastar.data.paths import cells_along, is_walkable, unpadded
 from daastar.errors import InputError
 from daastar.search.compiled import kernel
 from daastar.search.grid import check_point
@@ -66,9 +65,7 @@ class SoftRoutes:
             return self.cheapest(cost, start, goal, passable, **moves)
         ridges, paths = self.ridges(cost, start, goal, passable, **moves), []
         for path, free in zip(unpadded(ridges.paths), passable, strict=True):
-            drawn = (
-                trace(np.rint(smoothed(path, free)).astype(int), moves["neighbors"]) if len(path) else path
-            )
+            drawn = cells_along(smoothed(path, free), moves["neighbors"]) if len(path) else path
             paths.append(drawn if is_walkable(drawn, free, moves["corner_cutting"]) else path)
         return Searched(pad_paths(paths), ridges.closed)
 
