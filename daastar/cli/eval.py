@@ -38,10 +38,12 @@ def main(argv: list[str]) -> int:
 
     sets = open_split(options.data, options.split, holdout=options.holdout)
     learned = load_candidates(options.checkpoint, qualities=options.quality)
-    if is_site(sets) and all(getattr(candidate.planner, "site", None) for candidate in learned):
+    if is_site(sets) and all(
+        one.planner and one.planner.site and one.planner.turn is not None for one in learned
+    ):
         _score_site(options, learned)
     elif options.elsewhere:
-        parser.error("--elsewhere is for a site, and planners that were trained on one")
+        parser.error("--elsewhere is for a site, and daa-soft planners that were trained on one")
     else:
         _score_problems(options, sets, [*map(Candidate, options.baselines), *learned])
     return DONE

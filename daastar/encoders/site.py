@@ -9,25 +9,34 @@ from daastar.encoders.blocks import in_float32
 MOVES, WIDTH = 8, 16
 # Cells between a table's knots. Which way people head varies over more ground than where they tread.
 PLACE_SPACINGS, MOVE_SPACINGS = (1, 2, 4, 8, 16), (4, 8, 16, 32)
-# Of the knots' squares in the penalty. The high one leaves to the network all that the layers explain.
-PLACE_WEIGHT, MOVE_WEIGHT = 10.0, 1.0
+# A knot's square counts in the penalty by this over its spacing, so wide features may be strong.
+PLACE_WEIGHT, MOVE_WEIGHT = 40.0, 8.0
+# Beyond this the penalty grows linearly (pseudo-Huber), which lets a small obstacle be dear.
+PLACE_KNEE = 0.1
+# The common level of all scores must learn as quickly as the table, which would otherwise stand in for it.
+FIRST_LEVEL, LEVEL_GAIN = 1.5, 4.0
+LEAST_SCORE = -0.5  # of the network. Far lower, costs are flat, and the table could not raise them again.
+NETWORK_TURN = 3  # One training step in so many is the network's.
 
 
 class GroundNetwork(nn.Module):
-    """Scores from the layers in each cell and its neighbours. It knows no place, so it suits other ground."""
+    """Scores from what covers each cell, and what covers its neighbours.
+
+    It sees no pattern and no direction. With those it learns to tell places apart, and suits no other ground.
+    """
 
     def __init__(self, channels: int, stride: int) -> None:
         super().__init__()
-        self.features = nn.Sequential(
-            nn.Conv2d(channels, WIDTH, stride, stride),
-            nn.GELU(),
-            nn.Conv2d(WIDTH, WIDTH, 3, padding=1, padding_mode="replicate"),
-            nn.GELU(),
-        )
-        self.head = nn.Conv2d(WIDTH, 1, 1)
+        self.cover = nn.Sequential(nn.Conv2d(channels, WIDTH, 1), nn.ReLU(), nn.AvgPool2d(stride))
+        self.around = nn.AvgPool2d(3, stride=1, padding=1, count_include_pad=False)
+        self.head = nn.Conv2d(2 * WIDTH, 1, 1, bias=False)
+        self.level = nn.Parameter(torch.tensor(FIRST_LEVEL / LEVEL_GAIN))
 
     def forward(self, image: Tensor, start: Tensor, goal: Tensor) -> Tensor:
-        return in_float32(self.head, self.features(image)).expand(-1, MOVES, -1, -1)
+        cover = self.cover(image)
+        scores = in_float32(self.head, torch.cat([cover, self.around(cover)], dim=1))
+        scores = LEAST_SCORE + F.softplus(scores + LEVEL_GAIN * self.level)
+        return scores.expand(-1, MOVES, -1, -1)
 
 
 class CostTable(nn.Module):
@@ -53,14 +62,23 @@ class CostTable(nn.Module):
         )  # type: ignore[return-value]
 
     def penalty(self) -> Tensor:
-        place, move = (
-            torch.cat([level.flatten() for level in levels]) for levels in (self.by_place, self.by_move)
-        )
-        return PLACE_WEIGHT * place.square().sum() + MOVE_WEIGHT * move.square().sum()
+        def huber(level: Tensor) -> Tensor:
+            return 2 * PLACE_KNEE * ((level.square() + PLACE_KNEE**2).sqrt() - PLACE_KNEE)
+
+        terms = [
+            PLACE_WEIGHT / n * huber(level) for n, level in zip(PLACE_SPACINGS, self.by_place, strict=True)
+        ]
+        terms += [
+            MOVE_WEIGHT / n * level.square() for n, level in zip(MOVE_SPACINGS, self.by_move, strict=True)
+        ]
+        return torch.stack([term.sum() for term in terms]).sum()
 
 
 class SiteEncoder(nn.Module):
     """The encoder of a site's planner: `network` plus `table`. It ignores the ends.
+
+    In training the two take turns. The network always learns alone, so that it is of use without the table.
+    The table learns what the network leaves unexplained.
 
     Args:
         channels: Of the site's image.
@@ -68,17 +86,24 @@ class SiteEncoder(nn.Module):
         grid_shape: The site's cells.
     """
 
+    steps: Tensor
+
     def __init__(self, channels: int, stride: int, grid_shape: tuple[int, int]) -> None:
         super().__init__()
         self.network, self.table = GroundNetwork(channels, stride), CostTable(grid_shape)
+        self.register_buffer("steps", torch.tensor(0))
 
     def forward(self, image: Tensor, start: Tensor, goal: Tensor) -> Tensor:
         """(B, C, H, W) images -> (B, 8, h, w) scores."""
         scores = self.network(image, start, goal)
-        return scores + self.table(*scores.shape[2:])
+        table = self.table(*scores.shape[2:])
+        if not self.training:
+            return scores + table
+        self.steps += 1
+        return torch.where(self.steps % NETWORK_TURN == 0, scores, scores.detach() + table)
 
     def penalty(self) -> Tensor:
-        """A Gaussian prior on the table, in nats, to add to the summed loss of all training trips.
+        """A prior on the table, in nats, to add to the summed loss of all training trips.
 
         Without it the table learns a few dozen trips by heart.
         """

@@ -5,6 +5,7 @@ from daastar.sites.example import generate_park
 from daastar.sites.exports import save_map, save_ros_map
 from daastar.sites.planning import Route, SitePlanner
 from daastar.sites.scores import SiteScores, score_site
+from daastar.sites.training import train_site
 
 __all__ = [
     "Route",
@@ -16,4 +17,5 @@ __all__ = [
     "save_map",
     "save_ros_map",
     "score_site",
+    "train_site",
 ]

@@ -105,6 +105,10 @@ class SiteFrame:
         """Which of (..., 2) positions are on the map, its edge included."""
         return (abs(cells + 0.5 - np.divide(self.shape, 2)) <= np.divide(self.shape, 2) + 1e-6).all(axis=-1)
 
+    def clipped(self, cells: np.ndarray) -> np.ndarray:
+        """A point on the map's edge may have been rounded to just beyond it."""
+        return cells.clip(-0.5, np.subtract(self.shape, 0.5))
+
     def nearest(self, cells: np.ndarray) -> np.ndarray:
         """The cells that hold positions on the map."""
         return np.clip(np.floor(cells + 0.5), 0, np.subtract(self.shape, 1)).astype(np.int64)

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-import daastar
 from daastar import geo
 from daastar.errors import InputError
-from daastar.planner.base import LearnedPlanner
+from daastar.planner.base import LearnedPlanner, load_planner
+from daastar.planner.soft_routes import CostField
 from daastar.sites.build import Site
 from daastar.sites.frame import SiteFrame, Unit
 from daastar.sites.ground import Ground, read_ground_like
@@ -52,6 +51,9 @@ class SitePlanner:
         resolution: Metres to a pixel, of a picture with no georeference. A ROS map of its costs needs this,
             and so does a planner in metres that is taken there.
 
+    Attributes:
+        field: The costs, routes and corridors in terms of cells.
+
     Raises:
         InputError: If the layers are not those of the planner's site, unless `elsewhere`.
     """
@@ -66,8 +68,7 @@ class SitePlanner:
         resolution: float | None = None,
     ) -> None:
         if isinstance(planner, str | Path):
-            is_onnx = str(planner).lower().endswith(".onnx")
-            planner = (daastar.OnnxPlanner if is_onnx else daastar.Planner).load(planner)
+            planner = load_planner(planner)
         if resolution is not None and not 0 < resolution < np.inf:
             raise InputError(f"the resolution is the metres in a pixel, above 0, and not {resolution}")
         home = Ground.described(planner.site, "the planner")
@@ -83,7 +84,7 @@ class SitePlanner:
         if resolution and ground.frame.unit == "m":
             raise InputError("--resolution is for a picture with no georeference, and this map has its scale")
         self.ground, self.image, self.resolution = replace(ground, passable=passable), image, resolution
-        self.field: Any = (planner.elsewhere() if elsewhere else planner).cost_field(image, passable)
+        self.field: CostField = (planner.elsewhere() if elsewhere else planner).cost_field(image, passable)
 
     @property
     def frame(self) -> SiteFrame:
@@ -146,4 +147,4 @@ class SitePlanner:
                 f"{text} is blocked: its cell of {frame.cell_size.mean():.3g} {frame.unit} touches a "
                 "keep-out zone or lacks data"
             )
-        return position
+        return frame.clipped(position)

@@ -14,8 +14,8 @@ from daastar.errors import one_line
 from daastar.metrics import sections
 from daastar.metrics.measures import route_gap
 from daastar.planner.base import LearnedPlanner
+from daastar.planner.soft_routes import CostField, SoftRoutes
 from daastar.search.paths import path_lengths
-from daastar.search.soft import WalkSums
 from daastar.sites.build import Site
 from daastar.sites.frame import SiteFrame
 from daastar.sites.planning import SitePlanner
@@ -24,7 +24,7 @@ PIXEL_SPACING = 4.0  # between the points at which the gap is measured, and at m
 # Under the least of these the sum over walks diverges: 4 exp(-c) + 4 exp(-c sqrt(2)) is 1 at c = 1.78.
 UNIFORM_COSTS, UNIFORM_COSTS_WITH_TURNS = (1.8, 20.0), (0.005, 20.0)
 COST_PRECISION = 0.05  # of the best uniform cost's logarithm; the loss is flat there
-CELLS_PER_BATCH = 2**21
+NO_TURNS = SoftRoutes(turn=(0.0,) * 5, diagonal=2**0.5)
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,9 @@ class SiteScores:
             texts = ("-" if x is None else f"{x:.{n}f}" for x, n in zip(figures, (2, 3, 3), strict=True))
             cells.append([one_line(method), *texts])
         return [(one_line(f"{self.site}: {self.trips:,} {self.split} trips"), cells)]
+
+    def __str__(self) -> str:
+        return self.as_text("markdown")
 
     def as_text(self, form: str) -> str:
         """`form` is "markdown", "latex", "csv" or "json"."""
@@ -87,30 +90,26 @@ def score_site(
         name: SitePlanner(planner, site, elsewhere=elsewhere).field for name, planner in planners.items()
     }
 
-    def loss(cost: np.ndarray, turn: np.ndarray | None) -> float:
-        total, size = 0.0, max(CELLS_PER_BATCH // cost.size, 1)
-        for part in np.split(paths, range(size, len(paths), size)):
-            costs, free = (np.broadcast_to(one, (len(part), *one.shape)) for one in (cost, passable))
-            total += WalkSums(costs, free, turn).likelihood(part, gradient=False).nll.sum()
-        return float(total / (path_lengths(paths) - 1).sum())
+    def loss(field: CostField) -> float:
+        return float(field.nll(paths).sum() / (path_lengths(paths) - 1).sum())
 
-    def uniform(bounds: tuple[float, float], turn: np.ndarray | None) -> float:
-        return _least(
-            lambda log: loss(np.full(frame.shape, math.exp(log), np.float32), turn), *np.log(bounds)
-        )
+    def uniform(bounds: tuple[float, float], routes: SoftRoutes) -> float:
+        def at(log_cost: float) -> float:
+            return loss(CostField(np.full(frame.shape, math.exp(log_cost), np.float32), passable, routes))
+
+        return _least(at, *np.log(bounds))
 
     straight = mean_gap(points, [trip[[0, -1]] for trip in points], frame)
     rows = [
         SiteRow("straight line", straight, 1.0),
-        SiteRow("uniform cost", None, None, uniform(UNIFORM_COSTS, None)),
+        SiteRow("uniform cost", loss_per_move=uniform(UNIFORM_COSTS, NO_TURNS)),
     ]
-    for field in list(fields.values())[:1]:
-        rows.append(
-            SiteRow("uniform cost, learned turns", None, None, uniform(UNIFORM_COSTS_WITH_TURNS, field.turn))
-        )
+    if first := next(iter(fields.values()), None):
+        least = uniform(UNIFORM_COSTS_WITH_TURNS, first.routes)
+        rows.append(SiteRow("uniform cost, learned turns", loss_per_move=least))
     for name, field in fields.items():
         gap = mean_gap(points, [field.route(trip[0], trip[-1]) for trip in points], frame)
-        rows.append(SiteRow(name, gap, gap / straight if straight else None, loss(field.by_move, field.turn)))
+        rows.append(SiteRow(name, gap, gap / straight if straight else None, loss(field)))
     return SiteScores(trips.family, split, len(trips), frame.unit, rows)
 
 

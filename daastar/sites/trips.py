@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from daastar.data.paths import thinned
 from daastar.data.walks import trace
 from daastar.errors import InputError
 from daastar.search.exact import PreparedMap
@@ -147,6 +148,7 @@ def _cut_at_gaps(
     on_map = frame.contains(fixes.cells)
     ranks = np.flatnonzero(on_map)
     fixes = ledger.without(fixes, ~on_map, "off the map")
+    fixes = replace(fixes, cells=frame.clipped(fixes.cells))
     _check_order(fixes)
     stray = _strays(fixes)
     fixes, ranks = ledger.without(fixes, stray, "far from their neighbours"), ranks[~stray]
@@ -244,7 +246,7 @@ class _Tracer:
         """None if the points cross blocked cells that no short detour avoids."""
         cells = self.frame.nearest(points)
         moved = np.append(True, (cells[1:] != cells[:-1]).any(axis=1))
-        path = _thinned(trace(cells[moved], 8))
+        path = thinned(trace(cells[moved], 8))
         return path if self.map is None else self._around_blocked(path, self.map)
 
     def _around_blocked(self, path: np.ndarray, prepared: PreparedMap) -> np.ndarray | None:
@@ -262,16 +264,6 @@ class _Tracer:
                 return None
             parts.append(way[1:])
         return trace(np.concatenate(parts), 8)
-
-
-def _thinned(path: np.ndarray) -> np.ndarray:
-    """Dense points cross one cell border at a time, which would make stairs of every diagonal."""
-    kept: list[list[int]] = []
-    for row, col in path.tolist():
-        while len(kept) > 1 and abs(row - kept[-2][0]) <= 1 and abs(col - kept[-2][1]) <= 1:
-            kept.pop()
-        kept.append([row, col])
-    return np.array(kept, np.int32)
 
 
 def _continued(fixes: Fixes) -> np.ndarray:

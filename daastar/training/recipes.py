@@ -10,7 +10,7 @@ from torch import nn
 from daastar.encoders import Costs, EncoderSettings
 from daastar.errors import InputError
 from daastar.planner.losses import GuidanceLoss, NegativeLogLikelihood
-from daastar.planner.methods import AngularSearch, Method, SoftSearch, method_named
+from daastar.planner.methods import METHODS, AngularSearch, Method, SoftSearch, method_named
 from daastar.training.optimizers import OptimizerSettings
 from daastar.training.validation import Selection
 
@@ -22,6 +22,14 @@ PARTS = (
 NAMED = {EncoderSettings: "encoder", OptimizerSettings: "optimizer"}
 NOT_SOFT = "aim", "weights", "likelihood_weight", "path_weight", "probability_weight", "cost_weight"
 ONLY_SOFT = "turns", "route", "tolerance", "by_move"
+# Recorded tracks scatter, and a site has too few of them to let validation choose the route. Its prior was
+# chosen for costs that grow as the scores do.
+SITE_METHOD = replace(
+    METHODS["daa-soft"],
+    search=SoftSearch(route="likeliest"),
+    costs=Costs("surprise", 1.0, learn_scale=False),
+    loss=NegativeLogLikelihood(tolerance=0.1),
+)
 
 
 @dataclass(frozen=True)
@@ -38,10 +46,13 @@ class Recipe:
     @staticmethod
     def of(method: Method, site: bool = False) -> "Recipe":
         """The usual companions of a method."""
+        if isinstance(method.search, SoftSearch) and site:
+            optimizer = OptimizerSettings("adamw", 2e-2, search_lr=8e-2, patience=24)
+            method = SITE_METHOD if method == METHODS["daa-soft"] else method
+            return Recipe(method, EncoderSettings("site", passes=1), optimizer, Selection(("NLL",)))
         if isinstance(method.search, SoftSearch):
-            optimizer = OptimizerSettings("adamw" if site else "muon", 1e-2, search_lr=5e-2, patience=40)
-            encoder = EncoderSettings("site" if site else "context", passes=1)
-            return Recipe(method, encoder, optimizer, Selection(("NLL",)))
+            optimizer = OptimizerSettings("muon", 1e-2, search_lr=5e-2, patience=40)
+            return Recipe(method, EncoderSettings("context", passes=1), optimizer, Selection(("NLL",)))
         if method.name == "daa-dense":
             return Recipe(
                 method, EncoderSettings("stacked"), OptimizerSettings("muon", 1e-2, 1e-3), Selection()

@@ -16,11 +16,12 @@ from daastar.data import Split
 from daastar.files import atomic_write
 from daastar.sites.build import Site
 from daastar.sites.ground import Ground
+from daastar.sites.layers import Layer
 from daastar.sites.planning import Route, SitePlanner
 from daastar.viz.sheet import as_rgb
 
-SPLIT_COLOURS = {"train": "#f0e442", "val": "#56b4e9", "test": "#ff4fa3"}
-TRIP, ROUTE, BLOCKED = "#56b4e9", "#ff6a00", to_rgba("#b00020", 0.6)
+SPLIT_COLOURS = {"train": "#ffb000", "val": "#56b4e9", "test": "#ff4fa3"}
+TRIP, ROUTE, BLOCKED = "#56b4e9", "#e4003a", to_rgba("#7a00c2", 0.6)
 MOST_TRIPS, MOST_ROUTES = 500, 12  # More would hide the ground.
 PANEL_INCHES = 5.0
 
@@ -64,6 +65,15 @@ def _spread(count: int, most: int) -> np.ndarray:
     return np.unique(np.linspace(0, count - 1, most, dtype=int))
 
 
+def _backdrop(layer: Layer, image: np.ndarray) -> np.ndarray:
+    """The first layer: a photo in its own colours, and anything else stretched."""
+    values = image[..., : layer.channels]
+    if layer.classes:
+        return as_rgb(np.nan_to_num(values).argmax(axis=2)[..., None])
+    is_photo = layer.bands >= 3 and np.nanmin(values) >= 0 and 1 < np.nanmax(values) < 256
+    return as_rgb(np.nan_to_num(values).astype(np.uint8) if is_photo else values)
+
+
 class _Picture:
     """Panels that each show the ground, with axes in the site's own coordinates, and one legend."""
 
@@ -79,9 +89,7 @@ class _Picture:
             "extent": (left, right, bottom, top),
             "aspect": abs(height / (top - bottom) / width * (right - left)),
         }
-        first = ground.layers[0]
-        shown = image[..., : first.channels]
-        shown = as_rgb(np.nan_to_num(shown).argmax(axis=2)[..., None] if first.classes else shown)
+        shown = _backdrop(ground.layers[0], image)
         names = (
             ("longitude", "latitude") if self.unit == "lonlat" else (f"x ({self.unit})", f"y ({self.unit})")
         )
@@ -102,9 +110,7 @@ class _Picture:
 
     def costs(self, panel: int, cost: np.ndarray) -> None:
         shown = np.ma.masked_where(~self.passable, cost)
-        drawn = self.panels[panel].imshow(
-            shown, alpha=0.85, vmax=np.quantile(shown.compressed(), 0.98), **self.place
-        )
+        drawn = self.panels[panel].imshow(shown, vmax=np.quantile(shown.compressed(), 0.98), **self.place)
         self.figure.colorbar(drawn, label="cost of crossing a cell", shrink=0.7, extend="max")
 
     def lines(self, panel: int, lines: Sequence[np.ndarray], colour: str, label: str, width: float) -> None:
@@ -119,7 +125,7 @@ class _Picture:
         self.lines(panel, routes, ROUTE, "planned", 1.5)
         for index, mark, label in ((0, "o", "start"), (-1, "*", "goal")):
             ends = np.reshape([route[index] for route in routes if len(route)], (-1, 2))
-            style = {"color": "black", "mec": "white", "mew": 0.5, "label": label, "clip_on": False}
+            style = {"color": "black", "mec": "white", "mew": 0.5, "label": label}
             (self.keys[label],) = self.panels[panel].plot(*self._points(ends).T, mark, ms=7, **style)
 
     def save(self, file: Path) -> None:

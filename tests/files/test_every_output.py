@@ -28,6 +28,10 @@ CASES = {
         "surface.tif terrain.tif",
         f"{ROUTES} --mission=x.plan",
     ),
+    "plan ros.yaml --checkpoint site.safetensors --pixels --start 0 0 --goal 3 3": (
+        "ros.yaml map.png site.safetensors",
+        f"{ROUTES} --cost-map=x.tif --corridor=x.npy",
+    ),
     "eval --data data --checkpoint own.safetensors": (f"{DATA} own.safetensors", f"{TABLES} --plot=x.png"),
     "table table.yaml --data data --checkpoint own.safetensors": (
         f"{DATA} table.yaml planner.yaml own.safetensors",
@@ -73,6 +77,7 @@ def inputs(tmp_path_factory):
     Image.new("L", (8, 8), 255).save(folder / "map.png")
     np.save(folder / "world.npy", np.zeros((5, 6, 6), bool))
     shutil.copy(STORED / "planner_v1.safetensors", folder / "own.safetensors")
+    shutil.copy(STORED / "planner_site_v2.safetensors", folder / "site.safetensors")
     shutil.copytree(STORED / "rl_run_v1", folder / "agent")
     texts = {
         "ros.yaml": "{image: map.png, resolution: 1, origin: [0, 0, 0], negate: 0, "

@@ -1,8 +1,10 @@
 """The store of version 2, and a site's planner. Like the other files here, they are never rebuilt."""
 
 import numpy as np
+import pytest
 
 from daastar.data import open_split
+from daastar.sites import Site, SitePlanner
 from daastar.sites.ground import Ground
 from tests.data.checks import cells_of, everything
 from tests.inputs.samples import STORED
@@ -34,3 +36,15 @@ def test_a_store_of_a_site():
         [[0.5, 0.5], [2.25, 1.5], [5.5, 0.75]],
         [[0.5, 3.5], [0.5, 0.5]],
     ]
+
+
+def test_a_sites_planner():
+    (trips,) = open_split(STORED / "store_v2.h5", "train")
+    site = Site(Ground.described(trips.site, "the store"), {"train": trips})
+    for elsewhere, total, eastward in ((False, 364.6983, 11.42179), (True, 316.50272, 8.980125)):
+        planner = SitePlanner(STORED / "planner_site_v2.safetensors", site, elsewhere=elsewhere)
+        assert planner.field.cost[site.ground.passable].sum() == pytest.approx(total, rel=2e-5)
+        assert planner.field.by_move[2, 1, 2] == pytest.approx(eastward, rel=2e-5)
+    assert planner.field.routes.turn == pytest.approx(
+        [4.739188, 0.714494, 5.161853, 8.168292, 7.96948], abs=1e-4
+    )

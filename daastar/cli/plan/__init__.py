@@ -6,7 +6,7 @@ takes, and `run`.
 
 import daastar
 from daastar.cli import Parser
-from daastar.cli.plan import flight, grid, options
+from daastar.cli.plan import flight, grid, options, site
 
 
 def make_parser() -> Parser:
@@ -15,7 +15,7 @@ def make_parser() -> Parser:
         description="Find a route. It is the cheapest one, unless a checkpoint or a bound is named.",
         epilog="Exit status: 0 done, 1 no path, 2 bad input.",
     )
-    for module in (options, grid, flight):
+    for module in (options, grid, flight, site):
         module.add_options(parser)
     return parser
 
@@ -30,5 +30,8 @@ def main(argv: list[str]) -> int:
     if args.checkpoint:
         is_onnx = args.checkpoint.lower().endswith(".onnx")
         planner = (daastar.OnnxPlanner if is_onnx else daastar.Planner).load(args.checkpoint)
+    if planner and planner.site:
+        options.refuse_others(parser, args, site, "a route on a site")
+        return site.run(args, planner)
     options.refuse_others(parser, args, grid, "a path on a map")
     return grid.run(args, planner)

@@ -13,6 +13,7 @@ from daastar.data.build.sampling import BLOCK_CELLS, fingerprint
 from daastar.data.build.tables import Polyline, read_polylines
 from daastar.data.formats.store import Block, check_trainable
 from daastar.data.labels import policy_columns
+from daastar.data.paths import first_fault
 from daastar.data.problems import Layout, Split
 from daastar.data.tracks import check_on_image
 from daastar.data.walks import trace, unpad
@@ -129,8 +130,8 @@ def _traced(points: np.ndarray, pixels: np.ndarray, layout: Layout, name: str) -
     path = trace(corners.astype(int), layout.neighbors)
     if len(path) < 2:
         raise InputError(f"{name} ends in the cell where it starts; cut a round trip into two paths")
-    if layout.binary:
-        _check_clear(path, pixels, layout.corner_cutting, name)
+    if layout.binary and (fault := first_fault(path, pixels, layout.corner_cutting)):
+        raise InputError(f"{name} {fault}; add a waypoint that avoids it, or see --corner-cutting")
     return path
 
 
@@ -170,18 +171,3 @@ def _padded(image: np.ndarray, cell: int) -> np.ndarray:
             f"a cell of {cell} pixels is larger than an image of {image.shape[0]} x {image.shape[1]}"
         )
     return np.pad(image, [(0, -image.shape[0] % cell), (0, -image.shape[1] % cell), (0, 0)], mode="edge")
-
-
-def _check_clear(path: np.ndarray, passable: np.ndarray, corner_cutting: bool, name: str) -> None:
-    rows, cols = path.T
-    if not (free := passable[rows, cols]).all():
-        row, col = path[free.argmin()]
-        raise InputError(f"{name} crosses a wall at row {row}, col {col}; add a waypoint that avoids it")
-    if (
-        not corner_cutting
-        and not (free := passable[rows[1:], cols[:-1]] & passable[rows[:-1], cols[1:]]).all()
-    ):
-        row, col = path[free.argmin()]
-        raise InputError(
-            f"{name} cuts a corner at row {row}, col {col}; add a waypoint, or pass --corner-cutting"
-        )
