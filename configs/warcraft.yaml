@@ -2,6 +2,7 @@
 model:
   method: daa-soft
   encoder: patch
+  lr: 2.0e-2
   turns: none
   route: cheapest
 data:
@@ -9,5 +10,5 @@ data:
   symmetries: false
 trainer:
   default_root_dir: runs/warcraft
-  max_epochs: 12
-  check_val_every_n_epoch: 12
+  max_epochs: 36
+  check_val_every_n_epoch: 36

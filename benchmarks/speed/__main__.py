@@ -1,6 +1,6 @@
 """Time every feature through every interface, each beside a peer or a stated baseline.
 
-    python -m benchmarks.speed [PART ...] [--peer PATH/TO/neural-astar/src] [--seed N]
+    python -m benchmarks.speed [PART ...] [--peer PATH/TO/neural-astar/src] [--p2t PATH/TO/P2T] [--seed N]
 
 It needs the `bench` extra, DAASTAR_SHARED and Linux. The seed draws the maps and the queries.
 """
@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.speed.timing import HEADER, Row
 
-PARTS = "startup", "search", "scaling", "exact", "learned", "data", "training", "worlds", "flying"
+PARTS = "startup", "search", "soft", "scaling", "exact", "learned", "data", "training", "worlds", "flying"
 WANTED_RATIO = 2
 
 
@@ -39,6 +39,7 @@ def main() -> None:
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"from {', '.join(PARTS)} (default: all)")
     parser.add_argument("--peer", type=Path, help="the src folder of omron-sinicx/neural-astar")
+    parser.add_argument("--p2t", type=Path, help="a checkout of nachiket92/P2T")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
@@ -47,6 +48,7 @@ def main() -> None:
     os.environ |= {
         "BENCHMARK_SEED": str(args.seed),
         "BENCHMARK_PEER": str(args.peer.resolve() if args.peer else ""),
+        "BENCHMARK_P2T": str(args.p2t.resolve() if args.p2t else ""),
     }
     rows = []
     for name in (

@@ -1,6 +1,13 @@
-# The five methods on SDD, with each scene left out in turn.
+# The papers' five methods and daa-soft on SDD, with each scene left out in turn.
 config: daa/sdd
 parts: folds
+methods:
+  neural-astar: {model.method: neural-astar}
+  random-walk: {model.method: random-walk}
+  daa-min: {model.method: daa-min}
+  daa-max: {model.method: daa-max}
+  daa-mix: {model.method: daa-mix}
+  daa-soft: {config: sdd}
 paper: # Xu, "DAA*: Deep Angular A Star for Image-based Path Planning"
   neural-astar: {PSIM: 35.52, ASIM: 43.52, CD: 23.42}
   random-walk: {PSIM: 36.67, ASIM: 44.96, CD: 19.86}

@@ -44,15 +44,23 @@ class NegativeLogLikelihood:
 
     Args:
         tolerance: The relative error allowed in the sum over all walks.
+        trim: The share of each batch's paths, the least likely ones, to leave out as outliers.
     """
 
     tolerance: float = 0.05
+    trim: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not (0 < self.tolerance <= 0.1 and 0 <= self.trim <= 0.5):
+            raise InputError("tolerance must lie in (0, 0.1], and trim in [0, 0.5]")
 
     def __call__(self, step: Step) -> Tensor:
         batch, layer = step.batch, step.planner.layer
         rules = batch.layout.moves | {"diagonal": batch.layout.diagonal, "tolerance": self.tolerance}
         nll = path_nll(step.costs, batch.reference, batch.passable, layer.turn, **rules)
-        return nll.sum() / max(int((path_lengths(batch.reference) - 1).sum()), 1)
+        moves = step.tensor(path_lengths(batch.reference) - 1)
+        kept = (nll / moves.clamp(min=1)).argsort(stable=True)[: len(nll) - int(self.trim * len(nll))]
+        return nll[kept].sum() / moves[kept].sum().clamp(min=1)
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class Study(BaseStudy):
 
     config: str  # the training config that every run starts from
     parts: Parts = "together"  # one model for all the data, for each family, or for each scene left out
-    # Each row's overrides of the config
+    # Each row's overrides of the config. A row may also name a `config` of its own.
     methods: dict[str, dict[str, Any]] = field(
         default_factory=lambda: {method: {"model.method": method} for method in METHODS}
     )
@@ -41,7 +41,7 @@ class Study(BaseStudy):
 
     def __post_init__(self) -> None:
         for method, settings in self.methods.items():
-            refuse_code(settings, f"the row {method!r}")
+            refuse_code({name: x for name, x in settings.items() if name != "config"}, f"the row {method!r}")
 
     def jobs(
         self, data: str, out: Path, overrides: Sequence[str] = (), only: Sequence[str] = ()
@@ -51,7 +51,8 @@ class Study(BaseStudy):
         for seed, part, method in self.combinations(self.methods, self._part_names(data), only):
             folder = out / re.sub(r"[/\\]|^\.", "_", part or "") / method / f"seed{seed}"
             own = {"model.name": method, "data.path": data, "seed_everything": seed} | self.methods[method]
-            arguments = ["--config", self.config, *(f"--{key}={_word(x)}" for key, x in own.items())]
+            arguments = ["--config", str(own.pop("config", self.config))]
+            arguments += [f"--{key}={_word(x)}" for key, x in own.items()]
             arguments += [*overrides, f"--trainer.default_root_dir={folder}"]
             if part:
                 arguments.append(f"--data.{'family' if self.parts == 'families' else 'holdout'}={part}")
