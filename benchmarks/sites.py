@@ -1,6 +1,6 @@
 """Sites with default settings: the gap on held-out tracks, and the time and memory of the commands.
 
-    DAASTAR_SHARED=... python benchmarks/sites.py [edinburgh] [sdd] [fishers] [scale]
+    DAASTAR_SHARED=... python benchmarks/sites.py [scale] [edinburgh] [sdd] [fishers]
 
 It prints the figures of docs/sites.md. `scale` generates its data, and needs no shared folder.
 """
@@ -35,7 +35,7 @@ Tracks = list[np.ndarray]  # each (n, 3): x, y and the frame
 
 
 def command(line: str, *arguments: object) -> float:
-    """Run `daastar` as a user would, print its time and peak memory, and return the time."""
+    """Run `daastar` as a user would, and return its time. The peak memory is at least this process's."""
     began = time.perf_counter()
     words = [sys.executable, "-m", "daastar", *line.split(), *map(str, arguments)]
     process = subprocess.Popen(words, stdout=subprocess.DEVNULL)
@@ -185,7 +185,7 @@ def write_large_site(side: int, count: int, points: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (edinburgh, sdd, fishers, scale)}
+    parts = {part.__name__: part for part in (scale, edinburgh, sdd, fishers)}  # `scale` first, while this process is small
     for chosen in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
             parts[chosen]()
