@@ -185,7 +185,9 @@ def write_large_site(side: int, count: int, points: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scale, edinburgh, sdd, fishers)}  # `scale` first, while this process is small
+    parts = {
+        part.__name__: part for part in (scale, edinburgh, sdd, fishers)
+    }  # `scale` first, while this process is small
     for chosen in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
             parts[chosen]()

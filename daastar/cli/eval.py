@@ -14,6 +14,7 @@ from daastar.memory import reuse_freed_memory
 from daastar.metrics import sections
 from daastar.metrics.formats import FORMATS, show
 from daastar.metrics.table import Table, tabulate
+from daastar.planner.base import LearnedPlanner
 from daastar.planner.quality import AS_TRAINED
 from daastar.search.baselines import BASELINES
 
@@ -62,7 +63,8 @@ def _score_problems(options: Namespace, sets: list[ProblemSet], candidates: list
 def _score_site(options: Namespace, learned: list[Candidate]) -> None:
     from daastar.sites import Site, SitePlanner, score_site
 
-    site, planners = Site.open(options.data), {}
+    site = Site.open(options.data)
+    planners: dict[str, LearnedPlanner] = {}
     for name, planner, *_ in learned:  # Seeds share a name, and get a row each.
         assert planner
         planners[f"{name} ({len(planners) + 1})" if name in planners else name] = planner

@@ -172,7 +172,8 @@ def build_site(
 
 def _grouped(trips: list[Trip], split_by: str) -> dict[bytes, list[Trip]]:
     """Under keys that depend on the course alone: not on its label, its file or its direction."""
-    units, groups = defaultdict(list), defaultdict(list)
+    units = defaultdict(list)
+    groups: dict[bytes, list[Trip]] = defaultdict(list)
     for number, trip in enumerate(trips):
         units[trip.track if split_by == "track" else number].append(trip)
     for own in units.values():

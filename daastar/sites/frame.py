@@ -118,7 +118,7 @@ class SiteFrame:
         return float(np.hypot(*(np.diff(cells, axis=0) * self.cell_size).T).sum())
 
     def span_text(self, unit: Unit) -> str:
-        return span_text(self.to_points([(-0.5, -0.5), np.subtract(self.shape, 0.5)], unit), unit)
+        return span_text(self.to_points(np.array([(0, 0), self.shape]) - 0.5, unit), unit)
 
     def _checked(self, unit: Unit) -> Unit:
         if unit not in self.units:

@@ -103,7 +103,8 @@ def ros_grid(ros: RosMap, path: Path) -> geo.GeoGrid:
     (west, south, yaw), (height, width) = ros.origin, ros.free.shape
     if yaw:
         raise InputError(f"{path}: its origin has a yaw of {yaw:g}, and a site's maps cannot be rotated")
-    return geo.GeoGrid(None, west, south + height * ros.resolution, *[ros.resolution] * 2, height, width)
+    side = ros.resolution
+    return geo.GeoGrid(None, west, south + height * side, side, side, height, width)
 
 
 def _from_array(values: np.ndarray, name: str) -> Pixels:
@@ -225,7 +226,7 @@ def _resize(pixels: Pixels, size: tuple[int, int], how: Resampling) -> np.ndarra
 
 def _resized(values: np.ndarray, size: tuple[int, int], how: Resampling) -> np.ndarray:
     method = cv2.INTER_NEAREST_EXACT if how == "nearest" else cv2.INTER_AREA
-    resized = np.ascontiguousarray(values, np.float32)
+    resized: np.ndarray = np.ascontiguousarray(values, np.float32)
     for step in ((size[1], len(values)), size[::-1]):  # OpenCV averages only if no side grows.
         resized = cv2.resize(resized, step, interpolation=method)
     return resized

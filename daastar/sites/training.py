@@ -5,7 +5,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-import daastar
 from daastar.sites.build import Site
 
 if TYPE_CHECKING:
@@ -27,6 +26,7 @@ def train_site(site: Site, seed: int = 0, **options: Any) -> "Planner":
     import torch
     from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
+    from daastar.planner.model import Planner
     from daastar.training import BestWeights, PlannerModule, ProblemData
 
     data = ProblemData(train=[site.split("train")], val=[site.split("val")])
@@ -38,4 +38,4 @@ def train_site(site: Site, seed: int = 0, **options: Any) -> "Planner":
             ["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False
         )
         pl.Trainer(accelerator="cpu", callbacks=[best], **quiet).fit(PlannerModule(**options), data)
-        return daastar.Planner.load(file)
+        return Planner.load(file)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -11,6 +12,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.typing import ColorType
 
 from daastar.data import Split
 from daastar.files import atomic_write
@@ -102,11 +104,11 @@ class _Picture:
             if not self.passable.all():
                 self.shade(number, ~self.passable, BLOCKED, "keep-out or no data")
 
-    def shade(self, panel: int, strength: np.ndarray, colour: object, label: str) -> None:
-        pixels = np.tile(to_rgba(colour), (*strength.shape, 1))  # type: ignore[arg-type]
+    def shade(self, panel: int, strength: np.ndarray, colour: ColorType, label: str) -> None:
+        pixels: np.ndarray = np.tile(to_rgba(colour), (*strength.shape, 1))
         pixels[..., 3] *= strength
         self.panels[panel].imshow(pixels, interpolation="nearest", **self.place)
-        self.keys[label] = Patch(color=colour, label=label)  # type: ignore[arg-type]
+        self.keys[label] = Patch(color=colour, label=label)
 
     def costs(self, panel: int, cost: np.ndarray) -> None:
         shown = np.ma.masked_where(~self.passable, cost)
@@ -125,7 +127,7 @@ class _Picture:
         self.lines(panel, routes, ROUTE, "planned", 1.5)
         for index, mark, label in ((0, "o", "start"), (-1, "*", "goal")):
             ends = np.reshape([route[index] for route in routes if len(route)], (-1, 2))
-            style = {"color": "black", "mec": "white", "mew": 0.5, "label": label}
+            style: dict[str, Any] = {"color": "black", "mec": "white", "mew": 0.5, "label": label}
             (self.keys[label],) = self.panels[panel].plot(*self._points(ends).T, mark, ms=7, **style)
 
     def save(self, file: Path) -> None:

@@ -242,3 +242,42 @@ def test_one_long_recording_is_split_by_trip():
     days = np.concatenate([line + np.array([0, 0, 86_400 * day]) for day, line in enumerate(tracks())])
     site = build_site(picture(), [days])
     assert [len(site.splits[split]) for split in SPLITS] == [16, 2, 2] and "split by trip" in site.report
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "cause"),
+    [
+        (tracks(), {"keep_out": np.ones((120, 160), bool)}, "600 in a keep-out zone"),
+        ([[(5, 5)]], {}, "no trip remains"),
+        ([[(5, 5), (np.inf, 5)]], {}, "1 off the map"),
+        ([[(np.nan, 5)]], {}, "no point with a position"),
+        ([], {}, "not one point"),
+        ([[1, 2, 3]], {}, "track 0 must be"),
+        (tracks(2), {}, "2 distinct trips cannot fill the splits"),
+    ],
+)
+def test_arrays_that_leave_nothing_to_learn_are_explained(lines, options, cause):
+    with pytest.raises(InputError, match=cause):
+        build_site(picture(), lines, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.gpx", '<gpx><trk><trkseg><trkpt lat="43.262" lon="-2.99', "cut short"),
+        ("a.gpx", '<gpx><trk><trkseg><trkpt lat="43.262"/></trkseg></trk></gpx>', "damaged"),
+        ("a.gpx", "<kml/>", "its root is <kml>"),
+        ("a.gpx", '<gpx><wpt lat="43.262" lon="-2.999"/></gpx>', "not one point"),
+        ("a.geojson", '{"type": "Point", "coordinates": [-2.999, 43.262]}', "holds no lines"),
+        ("a.geojson", '{"type": "Feature", "geometry": null}', "holds no lines"),
+        (
+            "a.geojson",
+            '{"type": "LineString", "coordinates": [[43.262, -2.999], [43.261, -2.998]]}',
+            "swapped",
+        ),
+    ],
+)
+def test_a_wrong_file_of_tracks_is_explained(name, text, cause):
+    Path(name).write_text(text)
+    with pytest.raises(InputError, match=cause):
+        build_site("site.tif", name)

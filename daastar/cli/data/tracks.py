@@ -14,10 +14,8 @@ def add_recipe(recipes: Any) -> None:
     command = add_command(
         recipes, "tracks", "your site: its picture or layers, and the tracks across it", build=_build
     )
-    add, files = (
-        command.add_argument,
-        {"type": existing_path, "nargs": "+", "action": "extend", "metavar": "FILE"},
-    )
+    add = command.add_argument
+    files: dict[str, Any] = {"type": existing_path, "nargs": "+", "action": "extend", "metavar": "FILE"}
     add("--source", **files, required=True, help="tracks as CSV, GPX or GeoJSON lines, or folders of them")
     add("--out", type=any_path, required=True, metavar="FILE.h5")
     add(

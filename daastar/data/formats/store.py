@@ -117,7 +117,7 @@ def write(path: Path, blocks: Iterable[Block]) -> None:
             key = (block.split, block.family, layout, site, frozenset(block.columns))
             if key not in groups:
                 check_trainable(layout.grid_shape, f"a map of {block.family}")
-                if max(layout.grid_shape) > (longest := np.iinfo(DTYPES["cells"]).max):
+                if max(layout.grid_shape) > (longest := np.iinfo(np.int16).max):
                     raise InputError(
                         f"a map of {block.family} is over a store's limit of {longest:,} cells a side"
                     )
