@@ -1,12 +1,15 @@
-# SDD, as crops or whole routes. With --data.holdout SCENE it trains across scenes.
+# SDD as the paper crops it. With --data.holdout SCENE it trains across scenes.
 model:
   method: daa-soft
-  encoder: context
-  widths: [16, 24, 32]
+  encoder: stacked # A crop is cut around its track, so the ends tell much of the route.
+  widths: [16, 32, 48, 64]
+  passes: 2
+  tolerance: 0.1
+  route: likeliest
 data:
   batch_size: 32
   color_jitter: 0.2
 trainer:
   default_root_dir: runs/sdd
-  max_epochs: 12
-  check_val_every_n_epoch: 4
+  max_epochs: 16
+  check_val_every_n_epoch: 16

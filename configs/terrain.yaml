@@ -3,12 +3,12 @@ model:
   method: daa-soft
   encoder: context
   widths: [48]
+  symmetric: true
   turns: none
   route: cheapest
 data:
-  batch_size: 64
-  symmetries: false # a quarter turn makes streaks run the other way
+  batch_size: 128
 trainer:
   default_root_dir: runs/terrain
-  max_epochs: 20
-  check_val_every_n_epoch: 20
+  max_epochs: 200
+  check_val_every_n_epoch: 200

@@ -6,15 +6,20 @@ They have no batch norm: a batch may hold a single image, with many paths.
 from collections.abc import Sequence
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from daastar.encoders.blocks import UNet, in_float32, shrink_to_grid
+
+REACHES = 1, 4  # cells
 
 
 class GroundNet(nn.Module):
     """A linear layer makes each cell's one or eight scores from the `width` numbers of `features`."""
 
     uses_ends = False
+    symmetric = False  # whether, outside training, a score is the median over the image's flips and rotations
 
     def __init__(self, features: nn.Module, width: int, by_move: bool) -> None:
         super().__init__()
@@ -23,6 +28,14 @@ class GroundNet(nn.Module):
             nn.init.zeros_(parameter)
 
     def forward(self, image: Tensor, start: Tensor, goal: Tensor) -> Tensor:
+        if self.training or not self.symmetric:
+            return self._scores(image)
+        flips = [], [2], [3], [2, 3]
+        views = [self._scores(image.flip(axes)).flip(axes) for axes in flips]
+        views += [self._scores(image.flip(axes).mT).mT.flip(axes) for axes in flips]
+        return torch.stack(views, dim=-1).sort().values[..., 3:5].mean(dim=-1)
+
+    def _scores(self, image: Tensor) -> Tensor:
         features = self.features(image - 0.5)
         return in_float32(self.head, features.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
@@ -45,3 +58,31 @@ class ContextNet(GroundNet):
         layers.extend([nn.Conv2d(channels, widths[0], 1), nn.ReLU(inplace=True)])
         layers.extend(UNet(widths, normed=False) for _ in range(passes))
         super().__init__(layers, widths[0], by_move)
+
+
+class CoverNet(GroundNet):
+    """Sees what covers each cell and the ground around it, but no shapes, and not the photo's exposure.
+
+    So it cannot learn a few photos by heart. The first width is of each pixel's features, and the last of each cell's.
+    """
+
+    def __init__(self, channels: int, stride: int, widths: Sequence[int], by_move: bool) -> None:
+        step = 1 if stride % 4 else 2
+        pixels = nn.Conv2d(channels, widths[0], step + 2, step, padding=1), nn.ReLU(inplace=True)
+        cells = nn.Conv2d(widths[0] * (1 + len(REACHES)), widths[-1], 1), nn.ReLU(inplace=True)
+        layers = nn.Sequential(EvenExposure(), *pixels, nn.AvgPool2d(stride // step), WithSurroundings(), *cells)
+        super().__init__(layers, widths[-1], by_move)
+
+
+class EvenExposure(nn.Module):
+    def forward(self, image: Tensor) -> Tensor:
+        centred = image - image.mean(dim=(2, 3), keepdim=True)
+        return centred * (centred.square().mean(dim=(1, 2, 3), keepdim=True) + 1e-6).rsqrt()
+
+
+class WithSurroundings(nn.Module):
+    """Adds each feature's mean over a square of each reach."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        means = (F.avg_pool2d(features, 2 * reach + 1, 1, reach, count_include_pad=False) for reach in REACHES)
+        return torch.cat([features, *means], dim=1)

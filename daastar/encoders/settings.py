@@ -7,20 +7,21 @@ import torch
 from torch import Tensor, nn
 
 from daastar.encoders.compact import CompactUNet
-from daastar.encoders.ground import ContextNet, PatchNet
+from daastar.encoders.ground import ContextNet, CoverNet, GroundNet, PatchNet
 from daastar.encoders.paper import BackboneUNet, PlainCNN
 from daastar.encoders.site import SiteEncoder
 from daastar.encoders.stacked import StackedUNets
 from daastar.encoders.transpath import TransPath
 from daastar.errors import InputError
 
-EncoderName = Literal["stacked", "context", "patch", "site", "compact", "unet", "cnn", "transpath"]
+EncoderName = Literal["stacked", "context", "patch", "cover", "site", "compact", "unet", "cnn", "transpath"]
 # A small checkpoint must not declare a huge network.
 MAX_LEVELS, MAX_WIDTH, MAX_CHANNELS, MAX_STRIDE, MAX_BLOCKS = 8, 1024, 1024, 64, 32
 DEFAULT_WIDTHS = {
     "stacked": (32, 48, 64, 64),
     "context": (32, 32),
     "patch": (96, 96),
+    "cover": (24,),
     "site": (16,),
     "compact": (16, 32, 48, 64),
     "unet": (256, 128, 64, 32),
@@ -34,13 +35,14 @@ class EncoderSettings:
     """One of the built-in encoders.
 
     Args:
-        name: "context", "patch" and "site" score the ground, whatever the ends. "stacked" and "compact" are
+        name: "context", "patch", "cover" and "site" score the ground, whatever the ends. "stacked" and "compact" are
             our small U-Nets, which also see the ends. The others are the papers' networks.
         widths: The channels of each level. By default the encoder's usual ones.
         backbone: For "unet": the name of any timm model.
         passes: For "stacked" and "context": how many U-Nets in a row.
         pretrained: For "unet": whether the backbone starts from timm's weights, which are downloaded.
-        by_move: For "context" and "patch": whether each of the eight moves into a cell has its own cost.
+        by_move: For "context", "patch" and "cover": whether each of the eight moves into a cell has its own cost.
+        symmetric: For the same three: whether a cell's score is the median over the image's eight flips and rotations. That misreads fewer cells, and takes eight times as long. Training is unchanged.
     """
 
     name: EncoderName = "compact"
@@ -49,6 +51,7 @@ class EncoderSettings:
     passes: int = 2
     pretrained: bool = False
     by_move: bool = False
+    symmetric: bool = False
 
     def __post_init__(self) -> None:
         if self.name not in DEFAULT_WIDTHS:
@@ -64,8 +67,10 @@ class EncoderSettings:
             raise InputError(
                 "pretrained weights are a backbone's: set the encoder to unet, and name a backbone"
             )
-        if self.by_move and self.name not in ("context", "patch", "site"):
-            raise InputError(f"the {self.name} encoder has no costs by move; context and patch have")
+        if (self.by_move or self.symmetric) and self.name not in ("context", "patch", "cover"):
+            raise InputError(f"by_move and symmetric are for context, patch and cover, not for {self.name}")
+        if self.by_move and self.symmetric:
+            raise InputError("costs by move have a direction, so they cannot be symmetric")
 
     @property
     def levels(self) -> list[int]:
@@ -78,6 +83,8 @@ class EncoderSettings:
                 f"images must have 1 to {MAX_CHANNELS} channels, and a stride of 1 to {MAX_STRIDE}"
             )
         network = self._network(channels, stride, site_shape)
+        if isinstance(network, GroundNet):
+            network.symmetric = self.symmetric
         network.register_forward_pre_hook(_channels_last)  # Convolutions are quicker so, on a CPU too.
         return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -90,6 +97,8 @@ class EncoderSettings:
                 return ContextNet(channels, stride, widths, self.passes, self.by_move)
             case "patch":
                 return PatchNet(channels, stride, widths, self.by_move)
+            case "cover":
+                return CoverNet(channels, stride, widths, self.by_move)
             case "site":
                 if site_shape is None:
                     raise InputError("the site encoder needs a site's data, from `daastar data build tracks`")

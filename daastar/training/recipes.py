@@ -21,7 +21,7 @@ PARTS = (
 # An option belongs to the part that has a field of its name. A part's own `name` goes by the part's.
 NAMED = {EncoderSettings: "encoder", OptimizerSettings: "optimizer"}
 NOT_SOFT = "aim", "weights", "likelihood_weight", "path_weight", "probability_weight", "cost_weight"
-ONLY_SOFT = "turns", "route", "trim", "tolerance", "by_move"
+ONLY_SOFT = "turns", "route", "trim", "tolerance", "by_move", "symmetric"
 # Recorded tracks scatter, and a site has too few of them to let validation choose the route. Its prior was
 # chosen for costs that grow as the scores do.
 SITE_METHOD = replace(
