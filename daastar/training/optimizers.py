@@ -33,6 +33,7 @@ class OptimizerSettings:
         schedule: "linear" warms up, then falls to 0 at the run's last step or time limit.
         patience: In a run with no stated length: the steps without a better validation score that make a
             plateau.
+        weight_decay: Of the network's weights. By default 0.05 with Muon, 0.01 with AdamW and 0 with RMSprop.
     """
 
     name: OptimizerName = "adamw"
@@ -40,17 +41,19 @@ class OptimizerSettings:
     search_lr: float | None = None
     schedule: Literal["linear", "constant"] = "linear"
     patience: int = 200
+    weight_decay: float | None = None
 
     def __post_init__(self) -> None:
         if self.name not in OPTIMIZERS:
             raise InputError(f"unknown optimizer {self.name!r}; choose from {', '.join(OPTIMIZERS)}")
-        if not (self.lr > 0 and (self.search_lr or 0) >= 0 and self.patience > 0):
-            raise InputError("lr and patience must be above 0, and search_lr at least 0")
+        if not (self.lr > 0 and min(self.search_lr or 0, self.weight_decay or 0) >= 0 and self.patience > 0):
+            raise InputError("lr and patience must be above 0, and search_lr and weight_decay at least 0")
 
     def build(
         self, network: list[torch.nn.Parameter], search: list[torch.nn.Parameter]
     ) -> torch.optim.Optimizer:
-        groups = [{"params": network}, {"params": search, "weight_decay": 0}]
+        decay = {} if self.weight_decay is None else {"weight_decay": self.weight_decay}
+        groups = [{"params": network, **decay}, {"params": search, "weight_decay": 0}]
         return OPTIMIZERS[self.name](groups, self.lr, foreach=True)
 
     def set_rates(self, optimizer: torch.optim.Optimizer, factor: float) -> None:
