@@ -12,7 +12,6 @@ from daastar.encoders.site import SiteEncoder
 from daastar.errors import InputError
 
 CostName = Literal["sigmoid", "surprise", "exp"]
-MIN_COST = 0.02  # of "exp". Near 0 the soft search's walks wander for ever.
 KNEE = 6.0  # Above this score "exp" goes on in a straight line, so that it cannot overflow.
 
 
@@ -26,21 +25,25 @@ class Costs:
         scale: The costs' factor. With "sigmoid", by default 1 on binary maps, and 10 on images and for
             "transpath".
         learn_scale: Whether the path loss may change the scale.
+        min_cost: What "exp" adds to each cost, before the scale. Near 0 the soft search's walks wander for ever. If references are optimal, a high one makes the cheapest ground all cost alike.
     """
 
     cost: CostName = "sigmoid"
     scale: float | None = None
     learn_scale: bool = True
+    min_cost: float = 0.02
 
     def __post_init__(self) -> None:
         if self.cost not in get_args(CostName):
             raise InputError(f"cost must be one of {', '.join(get_args(CostName))}, not {self.cost!r}")
         if self.scale is not None and not 0 < self.scale < math.inf:
             raise InputError(f"the costs' scale must be above 0, not {self.scale}")
+        if not 0 < self.min_cost < math.inf:
+            raise InputError(f"min_cost must be above 0, not {self.min_cost}")
 
     def unscaled(self, scores: Tensor) -> Tensor:
         if self.cost == "exp":
-            return MIN_COST + torch.where(scores < KNEE, scores, KNEE).exp() * (1 + F.relu(scores - KNEE))
+            return self.min_cost + torch.where(scores < KNEE, scores, KNEE).exp() * (1 + F.relu(scores - KNEE))
         return scores.sigmoid() if self.cost == "sigmoid" else F.softplus(scores)
 
 
