@@ -1,15 +1,15 @@
-# SDD's whole routes on whole images. A network that saw shapes would learn so few images by heart.
+# SDD's whole routes on whole images. A larger network would learn so few images by heart.
 model:
   method: daa-soft
-  encoder: cover
-  optimizer: adamw
-  lr: 5.0e-3
-  trim: 0.1
+  encoder: context
+  widths: [16, 16]
+  symmetric: true
   tolerance: 0.1
   route: likeliest
 data:
   batch_size: 24
+  color_jitter: 0.2
 trainer:
   default_root_dir: runs/sdd-routes
-  max_epochs: 16
-  check_val_every_n_epoch: 16
+  max_epochs: 24
+  check_val_every_n_epoch: 24

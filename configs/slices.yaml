@@ -14,5 +14,5 @@ data:
   batch_size: 48
 trainer:
   default_root_dir: runs/slices
-  max_epochs: 5
-  check_val_every_n_epoch: 5
+  max_epochs: 4
+  check_val_every_n_epoch: 4

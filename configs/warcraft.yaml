@@ -2,7 +2,8 @@
 model:
   method: daa-soft
   encoder: patch
-  lr: 2.0e-2
+  scale: 60 # The references are optimal, so the walks can be sharp from the start.
+  min_cost: 0.5
   turns: none
   route: cheapest
 data:
@@ -10,5 +11,5 @@ data:
   symmetries: false
 trainer:
   default_root_dir: runs/warcraft
-  max_epochs: 36
-  check_val_every_n_epoch: 36
+  max_epochs: 24
+  check_val_every_n_epoch: 24

@@ -43,7 +43,9 @@ class Costs:
 
     def unscaled(self, scores: Tensor) -> Tensor:
         if self.cost == "exp":
-            return self.min_cost + torch.where(scores < KNEE, scores, KNEE).exp() * (1 + F.relu(scores - KNEE))
+            return self.min_cost + torch.where(scores < KNEE, scores, KNEE).exp() * (
+                1 + F.relu(scores - KNEE)
+            )
         return scores.sigmoid() if self.cost == "sigmoid" else F.softplus(scores)
 
 

@@ -8,11 +8,8 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from daastar.encoders.blocks import UNet, in_float32, shrink_to_grid
-
-REACHES = 1, 4  # cells
 
 
 class GroundNet(nn.Module):
@@ -58,31 +55,3 @@ class ContextNet(GroundNet):
         layers.extend([nn.Conv2d(channels, widths[0], 1), nn.ReLU(inplace=True)])
         layers.extend(UNet(widths, normed=False) for _ in range(passes))
         super().__init__(layers, widths[0], by_move)
-
-
-class CoverNet(GroundNet):
-    """Sees what covers each cell and the ground around it, but no shapes, and not the photo's exposure.
-
-    So it cannot learn a few photos by heart. The first width is of each pixel's features, and the last of each cell's.
-    """
-
-    def __init__(self, channels: int, stride: int, widths: Sequence[int], by_move: bool) -> None:
-        step = 1 if stride % 4 else 2
-        pixels = nn.Conv2d(channels, widths[0], step + 2, step, padding=1), nn.ReLU(inplace=True)
-        cells = nn.Conv2d(widths[0] * (1 + len(REACHES)), widths[-1], 1), nn.ReLU(inplace=True)
-        layers = nn.Sequential(EvenExposure(), *pixels, nn.AvgPool2d(stride // step), WithSurroundings(), *cells)
-        super().__init__(layers, widths[-1], by_move)
-
-
-class EvenExposure(nn.Module):
-    def forward(self, image: Tensor) -> Tensor:
-        centred = image - image.mean(dim=(2, 3), keepdim=True)
-        return centred * (centred.square().mean(dim=(1, 2, 3), keepdim=True) + 1e-6).rsqrt()
-
-
-class WithSurroundings(nn.Module):
-    """Adds each feature's mean over a square of each reach."""
-
-    def forward(self, features: Tensor) -> Tensor:
-        means = (F.avg_pool2d(features, 2 * reach + 1, 1, reach, count_include_pad=False) for reach in REACHES)
-        return torch.cat([features, *means], dim=1)

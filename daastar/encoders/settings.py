@@ -7,21 +7,20 @@ import torch
 from torch import Tensor, nn
 
 from daastar.encoders.compact import CompactUNet
-from daastar.encoders.ground import ContextNet, CoverNet, GroundNet, PatchNet
+from daastar.encoders.ground import ContextNet, GroundNet, PatchNet
 from daastar.encoders.paper import BackboneUNet, PlainCNN
 from daastar.encoders.site import SiteEncoder
 from daastar.encoders.stacked import StackedUNets
 from daastar.encoders.transpath import TransPath
 from daastar.errors import InputError
 
-EncoderName = Literal["stacked", "context", "patch", "cover", "site", "compact", "unet", "cnn", "transpath"]
+EncoderName = Literal["stacked", "context", "patch", "site", "compact", "unet", "cnn", "transpath"]
 # A small checkpoint must not declare a huge network.
 MAX_LEVELS, MAX_WIDTH, MAX_CHANNELS, MAX_STRIDE, MAX_BLOCKS = 8, 1024, 1024, 64, 32
 DEFAULT_WIDTHS = {
     "stacked": (32, 48, 64, 64),
     "context": (32, 32),
     "patch": (96, 96),
-    "cover": (24,),
     "site": (16,),
     "compact": (16, 32, 48, 64),
     "unet": (256, 128, 64, 32),
@@ -35,14 +34,14 @@ class EncoderSettings:
     """One of the built-in encoders.
 
     Args:
-        name: "context", "patch", "cover" and "site" score the ground, whatever the ends. "stacked" and "compact" are
+        name: "context", "patch" and "site" score the ground, whatever the ends. "stacked" and "compact" are
             our small U-Nets, which also see the ends. The others are the papers' networks.
         widths: The channels of each level. By default the encoder's usual ones.
         backbone: For "unet": the name of any timm model.
         passes: For "stacked" and "context": how many U-Nets in a row.
         pretrained: For "unet": whether the backbone starts from timm's weights, which are downloaded.
-        by_move: For "context", "patch" and "cover": whether each of the eight moves into a cell has its own cost.
-        symmetric: For the same three: whether a cell's score is the median over the image's eight flips and rotations. That misreads fewer cells, and takes eight times as long. Training is unchanged.
+        by_move: For "context" and "patch": whether each of the eight moves into a cell has its own cost.
+        symmetric: For the same two: whether a cell's score is the median over the image's eight flips and rotations. That misreads fewer cells, and takes eight times as long. Training is unchanged.
     """
 
     name: EncoderName = "compact"
@@ -67,8 +66,8 @@ class EncoderSettings:
             raise InputError(
                 "pretrained weights are a backbone's: set the encoder to unet, and name a backbone"
             )
-        if (self.by_move or self.symmetric) and self.name not in ("context", "patch", "cover"):
-            raise InputError(f"by_move and symmetric are for context, patch and cover, not for {self.name}")
+        if (self.by_move or self.symmetric) and self.name not in ("context", "patch"):
+            raise InputError(f"by_move and symmetric are for context and patch, not for {self.name}")
         if self.by_move and self.symmetric:
             raise InputError("costs by move have a direction, so they cannot be symmetric")
 
@@ -97,8 +96,6 @@ class EncoderSettings:
                 return ContextNet(channels, stride, widths, self.passes, self.by_move)
             case "patch":
                 return PatchNet(channels, stride, widths, self.by_move)
-            case "cover":
-                return CoverNet(channels, stride, widths, self.by_move)
             case "site":
                 if site_shape is None:
                     raise InputError("the site encoder needs a site's data, from `daastar data build tracks`")
