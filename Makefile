@@ -3,10 +3,15 @@ BIN := .venv/bin
 
 .PHONY: demo test
 
-demo: .venv/.installed
+demo: .venv/.installed datasets/demo-terrain
 	$(BIN)/daastar train --config demo
 	$(BIN)/daastar eval --data datasets/demo.h5 --checkpoint runs/demo/model.safetensors --plot runs/demo/picture.png
-	@echo "The picture is runs/demo/picture.png"
+	$(BIN)/daastar train --config demo-terrain --data.path datasets/demo-terrain
+	$(BIN)/daastar eval --data datasets/demo-terrain --checkpoint runs/demo-terrain/model.safetensors --plot runs/demo-terrain/picture.png
+	@echo "The pictures are runs/demo/picture.png and runs/demo-terrain/picture.png"
+
+datasets/demo-terrain: | .venv/.installed
+	$(BIN)/daastar data build terrain --train 1000 --val 50 --test 100 --out $@
 
 test: .venv/.installed
 	$(BIN)/ruff check .

@@ -1,8 +1,8 @@
 """Rebuild Warcraft or Pokémon from the games' own tiles and maps, in the layout of Vlastelica et al. 2020.
 
 These are not the published arrays: the tiles' costs are assigned from the published values. A problem is a
-random square crop of one of its split's maps, crossed from the top left to the bottom right by the cheapest path.
-Needs DAASTAR_SHARED.
+random square crop of one of its split's maps, crossed from the top left to the bottom right by the cheapest
+path. Needs DAASTAR_SHARED.
 
     python benchmarks/rebuild_games.py warcraft --out datasets/warcraft
     python benchmarks/rebuild_games.py warcraft --side 30 --splits test --out datasets/warcraft-30
@@ -46,7 +46,9 @@ def write_split(game: dict, split: str, side: int, count: int, out: Path) -> Non
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("game", choices=GAMES)
     parser.add_argument("--out", type=Path, required=True, metavar="NEW_FOLDER")
     parser.add_argument("--side", type=int, help="cells along a crop's side")

@@ -48,7 +48,10 @@ def videos() -> dict[tuple[str, int], tuple[np.ndarray, list[np.ndarray]]]:
             image = np.pad(image, [(0, -side % CELL) for side in image.shape[:2]] + [(0, 0)], "edge")
             grid = np.array(image.shape[:2]) // CELL
             routes = [np.clip(np.array(track) / CELL - 0.5, -0.49, grid - 0.51) for track in tracks.values()]
-            found[scene, number] = cv2.resize(image, grid[::-1] * STRIDE, interpolation=cv2.INTER_AREA), routes
+            found[scene, number] = (
+                cv2.resize(image, grid[::-1] * STRIDE, interpolation=cv2.INTER_AREA),
+                routes,
+            )
     return found
 
 
@@ -80,14 +83,18 @@ def score(runs: list[tuple[str, Path, str | None]], split: str, pooled: bool) ->
     results = {name: gaps(file, split, holdout) for name, file, holdout in runs}
     if pooled:
         ratios = [own.mean(axis=0)[0] / own.mean(axis=0)[1] for own in results.values()]
-        results[f"all routes (the folds' mean ratio is {np.mean(ratios):.3f})"] = np.vstack(list(results.values()))
+        results[f"all routes (the folds' mean ratio is {np.mean(ratios):.3f})"] = np.vstack(
+            list(results.values())
+        )
     for name, own in results.items():
         gap, straight = own.mean(axis=0)
         print(f"| {name} | {len(own)} | {gap:.1f} | {straight:.1f} | {gap / straight:.3f} |")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("build").add_argument("--out", type=Path, required=True)
     scoring = commands.add_parser("score")

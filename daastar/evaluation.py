@@ -212,9 +212,7 @@ def _call_baseline(
             path = joined_cells(points, layout.grid_shape, layout.neighbors, f"a path of {name}")
             if path[[0, -1]].tolist() != [start, goal]:
                 wrong = " to ".join(str(tuple(cell)) for cell in path[[0, -1]].tolist())
-                raise InputError(
-                    f"{name} gave a path from {wrong}, not from {tuple(start)} to {tuple(goal)}"
-                )
+                raise InputError(f"{name} gave a path from {wrong}, not from {tuple(start)} to {tuple(goal)}")
         paths.append(path if is_walkable(path, free, layout.corner_cutting) else path[:0])
     return Searched(pad_paths(paths), np.zeros_like(problems.free))
 

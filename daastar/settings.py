@@ -54,11 +54,12 @@ def typed(kind: type[Settings], values: Mapping[str, Any], section: str) -> Sett
     """Make the dataclass `kind` from values that a user wrote. Messages begin with `section`."""
     from jsonargparse import ArgumentParser  # Slow to import, and an environment alone has no need of it.
 
-    types = {field.name: field.type for field in fields(flat_class(kind))}
+    flat = flat_class(kind)  # type: ignore[arg-type]
+    types = {field.name: field.type for field in fields(flat)}
     if unknown := [name for name in values if name not in types]:
         raise InputError(f"{section} has no setting {unknown[0]!r:.80}; it has {', '.join(types)}")
     parser = ArgumentParser(exit_on_error=False)
-    parser.add_class_arguments(flat_class(kind))
+    parser.add_class_arguments(flat)
     # The parser lets None through for any type. It can only stand for a default that is off or empty.
     blank = [name for name in types if values.get(name, 0) is None and NoneType not in get_args(types[name])]
     if needed := [name for name in blank if parser.get_default(name)]:

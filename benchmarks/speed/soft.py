@@ -30,7 +30,7 @@ def ours(cost: torch.Tensor, paths: torch.Tensor) -> None:
 
 
 def p2t(side: int) -> dict:
-    """Its expected visits, which are its gradient. It has no turn costs, and its table is built beforehand."""
+    """Its expected visits, which are its gradient. It has no turn costs. Its table is built beforehand."""
     if not (source := os.environ.get("BENCHMARK_P2T")):
         return {}
     sys.path.insert(0, f"{source}/models")
@@ -56,5 +56,5 @@ def rows(scratch: Path) -> Iterator[Row | str]:
     for side in (128, 256, 512, 1024):
         job, before = partial(ours, *problems(1, side)), reset_peak()
         seconds, added = timed(job), megabytes() - before
-        cells = side * side
-        yield f"| {side}² | {duration(seconds)} | {duration(seconds / cells)} | {added:.0f} MB | {added * 2**20 / cells:.0f} B |"
+        memory = f"{added:.0f} MB | {added * 2**20 / side**2:.0f} B"
+        yield f"| {side}² | {duration(seconds)} | {duration(seconds / side**2)} | {memory} |"

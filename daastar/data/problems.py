@@ -23,6 +23,10 @@ class ImageKind:
     binary: bool = True  # a mask of walls, and no picture
     eight_bit: bool = True  # else any numbers, which the planner standardises
 
+    def as_input(self, image: np.ndarray) -> np.ndarray:
+        """Images in the type that a planner takes: uint8, or else float32."""
+        return image.astype(np.uint8 if self.eight_bit else np.float32, copy=False)
+
     def __str__(self) -> str:
         if self.binary:
             return "binary maps"

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from daastar.encoders.site import SiteEncoder
 from daastar.errors import InputError
 
 CostName = Literal["sigmoid", "surprise", "exp"]
@@ -25,7 +24,8 @@ class Costs:
         scale: The costs' factor. With "sigmoid", by default 1 on binary maps, and 10 on images and for
             "transpath".
         learn_scale: Whether the path loss may change the scale.
-        min_cost: What "exp" adds to each cost, before the scale. Near 0 the soft search's walks wander for ever. If references are optimal, a high one makes the cheapest ground all cost alike.
+        min_cost: What "exp" adds to each cost, before the scale. Near 0 the soft search's walks wander for
+            ever. If references are optimal, a high one makes the cheapest ground all cost alike.
     """
 
     cost: CostName = "sigmoid"
@@ -91,7 +91,7 @@ class CostEncoder(nn.Module):
     @property
     def uses_ends(self) -> bool:
         """False if the network says so. One cost map then serves every path on an image."""
-        return getattr(self.network, "uses_ends", not isinstance(self.network, SiteEncoder))
+        return getattr(self.network, "uses_ends", True)
 
     def forward(self, image: Tensor, start: Tensor, goal: Tensor, **options: bool) -> Tensor:
         """(B, C, H, W) images as stored and (B, 2) cells -> (B, h, w) or (B, 8, h, w) costs."""

@@ -27,7 +27,7 @@ class GroundNet(nn.Module):
     def forward(self, image: Tensor, start: Tensor, goal: Tensor) -> Tensor:
         if self.training or not self.symmetric:
             return self._scores(image)
-        flips = [], [2], [3], [2, 3]
+        flips: tuple[list[int], ...] = [], [2], [3], [2, 3]
         views = [self._scores(image.flip(axes)).flip(axes) for axes in flips]
         views += [self._scores(image.flip(axes).mT).mT.flip(axes) for axes in flips]
         return torch.stack(views, dim=-1).sort().values[..., 3:5].mean(dim=-1)

@@ -41,7 +41,8 @@ class EncoderSettings:
         passes: For "stacked" and "context": how many U-Nets in a row.
         pretrained: For "unet": whether the backbone starts from timm's weights, which are downloaded.
         by_move: For "context" and "patch": whether each of the eight moves into a cell has its own cost.
-        symmetric: For the same two: whether a cell's score is the median over the image's eight flips and rotations. That misreads fewer cells, and takes eight times as long. Training is unchanged.
+        symmetric: For the same two: whether a cell's score is the median over the image's eight flips and
+            rotations. That misreads fewer cells, and takes eight times as long. Training is unchanged.
     """
 
     name: EncoderName = "compact"
@@ -85,7 +86,7 @@ class EncoderSettings:
         if isinstance(network, GroundNet):
             network.symmetric = self.symmetric
         network.register_forward_pre_hook(_channels_last)  # Convolutions are quicker so, on a CPU too.
-        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network.to(memory_format=torch.channels_last)
 
     def _network(self, channels: int, stride: int, site_shape: tuple[int, int] | None) -> nn.Module:
         widths = self.levels

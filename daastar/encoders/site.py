@@ -87,6 +87,7 @@ class SiteEncoder(nn.Module):
     """
 
     steps: Tensor
+    uses_ends = False
 
     def __init__(self, channels: int, stride: int, grid_shape: tuple[int, int]) -> None:
         super().__init__()

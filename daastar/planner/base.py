@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-import daastar
 from daastar.data.problems import ImageKind
 from daastar.errors import InputError
 from daastar.planner.inputs import expectation, read_image
@@ -278,10 +277,10 @@ class LearnedPlanner(ABC):
         allowance = bound * (1 + 1e-12)  # Equal lengths, summed in another order, differ in the last bit.
         if plan.cost <= allowance * unobstructed:
             return plan
+        from daastar.search.exact import find_path  # Most plans need none of its kernels.
+
         traced = plan.closed is not None
-        exact = daastar.find_path(
-            task.passable, task.start, task.goal, self.neighbors, corner_cutting, trace=traced
-        )
+        exact = find_path(task.passable, task.start, task.goal, self.neighbors, corner_cutting, trace=traced)
         kept = plan if plan.cost <= allowance * exact.cost else exact
         closed = np.concatenate([plan.closed, exact.closed]) if traced else None
         return Plan(True, kept.cells, kept.cost, plan.expanded + exact.expanded, closed)
@@ -289,4 +288,10 @@ class LearnedPlanner(ABC):
 
 def load_planner(name: str | Path) -> LearnedPlanner:
     """Open any planner: an `OnnxPlanner` for a .onnx file, which loads no torch, and else a `Planner`."""
-    return (daastar.OnnxPlanner if str(name).lower().endswith(".onnx") else daastar.Planner).load(name)
+    if str(name).lower().endswith(".onnx"):
+        from daastar.planner.onnx import OnnxPlanner
+
+        return OnnxPlanner(name)
+    from daastar.planner.model import Planner
+
+    return Planner.load(name)

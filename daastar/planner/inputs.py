@@ -56,5 +56,5 @@ def _read_values(image: ArrayLike, kind: ImageKind) -> tuple[np.ndarray, np.ndar
         or np.mod(pixels.shape[:2], kind.stride).any()
     ):
         raise WrongImage(f"{expectation(kind)}, not {size_text(given.shape)} {given.dtype}")
-    planes = pixels.transpose(2, 0, 1).astype(np.uint8 if kind.eight_bit else np.float32, copy=False)
+    planes = kind.as_input(pixels.transpose(2, 0, 1))
     return planes, np.ones(np.floor_divide(pixels.shape[:2], kind.stride), bool)

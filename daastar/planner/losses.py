@@ -1,7 +1,7 @@
 """What training minimises. A loss, built in or a user's, is a function of one `Step`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -56,8 +56,10 @@ class NegativeLogLikelihood:
 
     def __call__(self, step: Step) -> Tensor:
         batch, layer = step.batch, step.planner.layer
-        rules = batch.layout.moves | {"diagonal": batch.layout.diagonal, "tolerance": self.tolerance}
-        nll = path_nll(step.costs, batch.reference, batch.passable, layer.turn, **rules)
+        rules: dict[str, Any] = batch.layout.moves | {"tolerance": self.tolerance}
+        nll = path_nll(
+            step.costs, batch.reference, batch.passable, layer.turn, batch.layout.diagonal, **rules
+        )
         moves = step.tensor(path_lengths(batch.reference) - 1)
         kept = (nll / moves.clamp(min=1)).argsort(stable=True)[: len(nll) - int(self.trim * len(nll))]
         return nll[kept].sum() / moves[kept].sum().clamp(min=1)

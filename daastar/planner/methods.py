@@ -68,7 +68,7 @@ class Method:
     loss: Callable[[Step], Tensor]
 
     def __post_init__(self) -> None:
-        if self.is_focal and getattr(self.loss, "path_weight", 0):
+        if self.is_focal and isinstance(self.loss, GuidanceLoss) and self.loss.path_weight:
             raise InputError(
                 "transpath's search has no gradient: set path_weight to 0, probability_weight to 1"
             )

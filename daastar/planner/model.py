@@ -213,7 +213,7 @@ class Planner(nn.Module, LearnedPlanner):
 
     @torch.inference_mode()
     def _encode(self, image: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.ndarray:
-        arrays = image if self.kind.eight_bit else image.astype(np.float32, copy=False), start, goal
+        arrays = self.kind.as_input(image), start, goal
         inputs = (torch.tensor(array, device=self.encoder.scale.device) for array in arrays)
         with self.evaluating():
             return self._costs(*inputs).numpy(force=True)

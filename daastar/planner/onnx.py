@@ -100,7 +100,7 @@ class OnnxPlanner(LearnedPlanner):
         return self._search
 
     def _encode(self, image: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.ndarray:
-        arrays = image if self.kind.eight_bit else image.astype(np.float32, copy=False), start, goal
+        arrays = self.kind.as_input(image), start, goal
         by_move = any(output.name == BY_MOVE for output in self._session.get_outputs())
         output = ELSEWHERE if self.leaves_table_out else BY_MOVE if by_move else "cost"
         try:

@@ -122,7 +122,9 @@ class CostField:
         points = np.vstack([start, cells, goal]).astype(float)
         # An end takes the place of its cell's centre, unless the way on is then blocked.
         for end, centre, onward in ((0, 1, 2), (-1, -2, -3)):
-            here, there = ((0.0, *points[i].tolist()) for i in (end, onward if len(points) > 2 else end))
+            here, there = (
+                (0.0, points[i, 0], points[i, 1]) for i in (end, onward if len(points) > 2 else end)
+            )
             spare = (points[end] == points[centre]).all() or is_clear(self.passable[None], here, there, BODY)
             if spare and len(points) > 2:
                 points = np.delete(points, centre, axis=0)

@@ -14,12 +14,13 @@ TIE = 1 + 1e-11  # Costs this close differ by rounding, and the longer leg wins.
 def shortcut(points: np.ndarray, leg_costs: LegCosts, corner_cost: float = 0.0, reach: int = 8) -> np.ndarray:
     """Drop the points of a route that straight legs can skip at no more cost.
 
-    Each pass finds the cheapest chain of legs by dynamic programming, and passes repeat until none drops a point.
+    Each pass finds the cheapest chain of legs by dynamic programming, and passes repeat until none drops a
+    point.
 
     Args:
         points: (n, d), from start to goal.
-        leg_costs: takes the (m, d) starts and the (m, d) ends of legs, and gives their (m,) costs. A leg that is
-            not clear costs inf. If the route has such a leg already, it stays as it is.
+        leg_costs: takes the (m, d) starts and the (m, d) ends of legs, and gives their (m,) costs. A leg that
+            is not clear costs inf. If the route has such a leg already, it stays as it is.
         corner_cost: what a point must save to be kept.
         reach: how many points ahead a leg may end, in one pass. With n, the result is the cheapest of all.
 
@@ -39,7 +40,7 @@ def shortcut(points: np.ndarray, leg_costs: LegCosts, corner_cost: float = 0.0, 
 
 @kernel
 def _cheapest_chain(costs: np.ndarray) -> np.ndarray:
-    """Mark the points of the cheapest chain of legs. `costs[end, k]` is that of the leg that skips k points."""
+    """Mark the points of the cheapest chain of legs. `costs[end, k]` is the leg that skips k points."""
     count, reach = costs.shape
     g_cost, parent, fixed = np.zeros(count), np.empty(count, np.int64), 0
     for end in range(1, count):

@@ -47,6 +47,7 @@ class WalkSums:
         neighbors: int = 8,
         corner_cutting: bool = False,
         tolerance: float = 1e-3,
+        *,
         threads: int | None = None,
     ) -> None:
         if cost.ndim < 3 or cost.shape[1:-2] not in ((), (8,)) or 0 in cost.shape[1:]:
@@ -109,8 +110,8 @@ class WalkSums:
         by_cost = by_move if self.cost.shape[1] > 1 else by_move.sum(axis=1)
         return by_cost.reshape(self.shape).astype(self.cost.dtype), by_turn
 
-    def _plane(self, move: np.ndarray) -> np.ndarray | int:
-        return move if self.cost.shape[1] > 1 else 0
+    def _plane(self, move: np.ndarray) -> np.ndarray:
+        return move % self.cost.shape[1]
 
     def _energy(
         self, problem: np.ndarray, move: np.ndarray, entered: np.ndarray

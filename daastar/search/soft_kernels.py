@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daastar.search.compiled import borrowing, inlined, kernel
+from daastar.search.integers import widen
 from daastar.search.pairing_heap import ENTRY, NONE, cell_of, pop, push
 
 NOWHERE, GOAL = 0, 1  # The first two ranks. An illegal move leads nowhere, where every value is 0.
@@ -99,11 +100,11 @@ def _build_graph(
     cost: np.ndarray, exits: np.ndarray, start: int, goal: int, rules: Rules
 ) -> tuple[Graph, int, bool]:
     """The graph, the start's rank in it, and whether every move loses weight, so that Z must be finite."""
-    cheapest = np.inf
+    min_cost = np.inf
     for plane in range(len(cost)):
         for cell in range(len(exits)):
-            cheapest = min(cheapest, cost[plane, cell] if exits[cell] else np.inf)
-    straight, diagonal = cheapest + rules.shift, cheapest * rules.lengths[1] + rules.shift
+            min_cost = min(min_cost, cost[plane, cell] if exits[cell] else np.inf)
+    straight, diagonal = min_cost + rules.shift, min_cost * rules.lengths[1] + rules.shift
     bounded = min(straight, diagonal) >= 0
     cells, distance = _dijkstra(cost, exits, start, goal, rules, straight, diagonal)
     if not bounded:
@@ -120,7 +121,7 @@ def _build_graph(
     values = np.zeros((len(cells), 8))
     for move in range(8):
         values[GOAL, move] = 1
-    return Graph(cells, ahead, potential, np.empty((len(cells), 8)), values), np.int64(rank[start]), bounded
+    return Graph(cells, ahead, potential, np.empty((len(cells), 8)), values), widen(rank[start]), bounded
 
 
 @kernel

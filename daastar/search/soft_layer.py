@@ -11,8 +11,7 @@ from torch import Tensor, nn
 
 from daastar.errors import InputError
 from daastar.search.headings import EIGHTHS, heading_search
-from daastar.search.layer import SearchOutput
-from daastar.search.layer import as_tensor
+from daastar.search.layer import SearchOutput, as_tensor
 from daastar.search.paths import PAD, path_masks
 from daastar.search.soft import WalkSums, padded
 
@@ -31,7 +30,7 @@ MAX_TURN = 100.0
 def path_nll(
     cost: Tensor,
     paths: Tensor | np.ndarray | Sequence[Tensor | ArrayLike],
-    passable: Tensor | None = None,
+    passable: Tensor | ArrayLike | None = None,
     turn: Tensor | ArrayLike | None = None,
     diagonal: float = 2**0.5,
     neighbors: int = 8,
@@ -82,7 +81,7 @@ def expected_visits(
     cost: Tensor,
     start: Tensor | ArrayLike,
     goal: Tensor | ArrayLike,
-    passable: Tensor | None = None,
+    passable: Tensor | ArrayLike | None = None,
     turn: Tensor | ArrayLike | None = None,
     diagonal: float = 2**0.5,
     neighbors: int = 8,
@@ -149,7 +148,7 @@ class SoftAStar(nn.Module):
         self, cost: Tensor, start: Tensor, goal: Tensor, passable: Tensor | None = None
     ) -> SearchOutput:
         """The expected visits as `history`, and the cheapest path. See `expected_visits`."""
-        rules = {"diagonal": self.diagonal, "neighbors": self.neighbors}
+        rules: dict[str, Any] = {"diagonal": self.diagonal, "neighbors": self.neighbors}
         visits = expected_visits(cost, start, goal, passable, self.turn, **rules)
         path = _cheapest_paths(cost, start, goal, passable, self.turn, **rules).to(visits)
         return SearchOutput(visits, path, path.flatten(1).any(dim=1))
@@ -158,8 +157,8 @@ class SoftAStar(nn.Module):
 def _cheapest_paths(cost: Tensor, start: Any, goal: Any, passable: Any, turn: Tensor, **rules: Any) -> Tensor:
     cost, passable, turn = _on_host(cost, passable, turn)
     free = _search(cost, passable, turn, *rules.values(), False, 0.1).free
-    ends = (as_tensor(end).numpy(force=True) for end in (start, goal))
-    found = heading_search(cost.numpy(force=True), *ends, free, turn.numpy(force=True), **rules)
+    start, goal = (as_tensor(end).numpy(force=True) for end in (start, goal))
+    found = heading_search(cost.numpy(force=True), start, goal, free, turn.numpy(force=True), **rules)
     return torch.from_numpy(path_masks(found.paths, free.shape[1:]))
 
 
@@ -182,7 +181,8 @@ def _padded(paths: Any) -> Tensor:
 
 def _search(cost: Tensor, passable: Tensor | None, turn: Tensor, *rules: Any) -> WalkSums:
     free = None if passable is None else passable.numpy()
-    return WalkSums(cost.numpy(force=True), free, turn.numpy(force=True), *rules, torch.get_num_threads())
+    threads = torch.get_num_threads()
+    return WalkSums(cost.numpy(force=True), free, turn.numpy(force=True), *rules, threads=threads)
 
 
 @torch.library.custom_op("daastar::path_nll", mutates_args=())

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime
+from typing import Any
 
 import numpy as np
 
@@ -95,7 +96,7 @@ def _date(text: str, day_first: bool) -> float:
     return (moment.date() - date(1970, 1, 1)).days * DAY
 
 
-def _parse(text: str, **order: bool) -> datetime:
+def _parse(text: str, **order: Any) -> datetime:
     from dateutil import parser
 
     with warnings.catch_warnings(action="ignore"):  # of a zone's name that it does not know

@@ -23,7 +23,7 @@ from daastar.training.recipes import option_help
 from daastar.yaml_files import flattened, read_yaml
 
 SECTIONS = "trainer", "model", "data"
-MODEL_OPTIONS = {
+MODEL_OPTIONS: dict[str, tuple[Any, str]] = {
     "method": (
         MethodName,
         "by default daa-dense on binary maps labelled by shortest paths, and else daa-soft",

@@ -77,15 +77,14 @@ class PlannerModule(pl.LightningModule):
             "loss": loss,
             "name": name,
         }
-        self._given = {key: value for key, value in given.items() if value is not None}
+        self._given: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
         self._choose_recipe(None)  # Wrong settings fail now.
         self._plateaus: Plateaus | None = None
         self._validated: list[tuple[dict[str, Means], int]] = []  # each batch's figures and size
 
     def __getattr__(self, name: str) -> Any:
-        if (
-            name in ("planner", "recipe") and "planner" not in self._modules
-        ):  # It is asked for before any data.
+        """A planner that is asked for before any data is built for binary maps, or as `options` say."""
+        if name in ("planner", "recipe") and "planner" not in self._modules:
             self.follow(None)
             return getattr(self, name)
         return super().__getattr__(name)
@@ -180,11 +179,9 @@ class PlannerModule(pl.LightningModule):
         encoder, loss_of = self.planner.encoder, self.recipe.method.loss
         if self.planner.uses_ends:
             problems = problems.unshared()
-        count = len(problems.image)
-        image = (
-            problems.image if self.planner.kind.eight_bit else problems.image.astype(np.float32, copy=False)
-        )
-        scores = encoder.scores(*map(self._tensor, (image, problems.start[:count], problems.goal[:count])))
+        image = self._tensor(self.planner.kind.as_input(problems.image))
+        start, goal = (self._tensor(ends[: len(image)]) for ends in (problems.start, problems.goal))
+        scores = encoder.scores(image, start, goal)
         if scores.detach().sum().isnan():
             raise InputError(f"training diverged at step {self.global_step}; lower --model.lr")
         costs = encoder.costs(scores)
@@ -286,7 +283,7 @@ class PlannerModule(pl.LightningModule):
             parameter.requires_grad_(gradient is not None)
 
     def _timers(self) -> list[Timer]:
-        callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
+        callbacks = self.trainer.callbacks
         return [
             timer for timer in callbacks if isinstance(timer, Timer) and timer.time_remaining() is not None
         ]

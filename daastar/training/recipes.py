@@ -88,7 +88,7 @@ class Recipe:
 
 
 def default_method(options: Mapping[str, Any], own_encoder: bool, shortest_paths: bool) -> Method:
-    """`daa-dense` on binary maps labelled by shortest paths, and `daa-soft` on all else, unless an option says."""
+    """`daa-dense` on binary maps labelled by shortest paths, and else `daa-soft`; or an option's method."""
     soft = own_encoder or not shortest_paths or any(name in options for name in ONLY_SOFT)
     return method_named("daa-soft" if soft and not any(name in options for name in NOT_SOFT) else "daa-dense")
 
@@ -97,7 +97,7 @@ def option_help() -> dict[str, tuple[Any, str]]:
     """Each flat option's type, and its description from its part's docstring."""
     from docstring_parser import parse
 
-    described = {}
+    described: dict[str, tuple[Any, str]] = {}
     for part in PARTS:
         words = {
             line.arg_name: " ".join(str(line.description).split())

@@ -124,14 +124,14 @@ class Run:
             config.model[name] = self.module.hparams[name]
         self.text = parser.dump(config, skip_unset=False)
         self.settings = run_settings(yaml.safe_load(self.text))
-        path = self.datamodule.path
+        self.source = path = str(self.datamodule.path)
         self.data = RunData(f"the data in {path}", fingerprint(path), DATA_PLACES)
         self.changes: list[str] = []  # against the run that the folder holds
         self.begun = False
 
     def complete(self) -> None:
         """Train until the run is finished, from wherever it stands."""
-        self.folder.check(dataset_files(self.datamodule.path))
+        self.folder.check(dataset_files(self.source))
         end_with_launcher(self.trainer)
         with self.folder.lock() if self.trainer.is_global_zero else nullcontext():
             self.changes = self.folder.changes(self.settings, self.data, stored_settings)
@@ -202,9 +202,7 @@ class Run:
         kept = self.folder / WEIGHTS
         if self.folder.fingerprint() or not (self.config.ckpt_path and kept.exists()):
             return False
-        return any(
-            file.stat().st_mtime > kept.stat().st_mtime for file in dataset_files(self.datamodule.path)
-        )
+        return any(file.stat().st_mtime > kept.stat().st_mtime for file in dataset_files(self.source))
 
     def _provenance(self) -> dict[str, Any]:
         """What tells whether two planners differ in the seed alone, and so share a row in a table."""

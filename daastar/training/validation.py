@@ -55,7 +55,7 @@ class Selection:
             )
             with np.errstate(divide="ignore"):
                 score = len(values) / (1 / values).sum(axis=0)
-        logged = {name: scores[name] for name in (*AIMS, "NLL", "Gap") if name in scores}
+        logged = {name: scores[name] for name in (("NLL", "Gap", "PSIM", "CD") if "NLL" in scores else AIMS)}
         return {name: float(np.nanmean(values)) for name, values in ({"score": score} | logged).items()}
 
 
@@ -66,7 +66,7 @@ def validate(planner: Planner, problems: Problems, selection: Selection) -> dict
         candidate = Candidate("the planner", planner)
         return {"": selection.figures(*score_batch(problems, [candidate], "Ep-authors" in selection.select))}
     cost = planner.costs(problems.image, problems.start, problems.goal, problems.image_index)
-    sums, baseline = routes.sums(cost, problems.free, **problems.layout.moves), uniform_search(problems)
+    sums = routes.sums(cost, problems.free, **problems.layout.moves)
     moves = np.maximum(path_lengths(problems.reference) - 1, 1)
     nll, figures = sums.likelihood(problems.reference, gradient=False).nll / moves, {}
     for kind in ROUTES if search.route == "auto" else [search.route]:
@@ -74,7 +74,8 @@ def validate(planner: Planner, problems: Problems, selection: Selection) -> dict
         found = replace(routes, likeliest=kind == "likeliest").search(*task, **problems.layout.moves)
         pairs = zip(unpadded(found.paths), unpadded(problems.reference), strict=True)
         scores = similarity(found, problems.reference) | {"NLL": nll}
-        scores["Ep"] = scores["Ep-authors"] = effort_saved(found, baseline)
+        if {"Ep", "Ep-authors"} & set(selection.select):
+            scores["Ep"] = scores["Ep-authors"] = effort_saved(found, uniform_search(problems))
         scores["Gap"] = np.array([route_gap(path, reference, spacing=0.5) for path, reference in pairs])
         figures[kind] = selection.figures(scores)
         if kind == "cheapest":

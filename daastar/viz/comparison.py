@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.artist import Artist
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -69,7 +69,10 @@ def draw_comparison(sets: Sequence[ProblemSet], candidates: Sequence[Candidate],
 
 
 def _draw_legend(figure: Figure, shades: dict[str, Colour]) -> None:
-    keys: list[Artist] = [Line2D([], [], color=REFERENCE, label="reference"), Line2D([], [], color=PATH, label="planned")]
+    keys: list[Artist] = [
+        Line2D([], [], color=REFERENCE, label="reference"),
+        Line2D([], [], color=PATH, label="planned"),
+    ]
     keys += [
         Line2D([], [], color="black", marker=mark, ls="", label=end)
         for mark, end in (("o", "start"), ("*", "goal"))
@@ -108,7 +111,9 @@ def _draw_cost(panel: Axes, problem: Problems, cost: np.ndarray) -> AxesImage:
     return panel.imshow(np.ma.masked_where(~problem.free[0], by_cell), interpolation="nearest")
 
 
-def _draw_search(panel: Axes, problem: Problems, path: np.ndarray, shading: np.ndarray, colour: Colour) -> None:
+def _draw_search(
+    panel: Axes, problem: Problems, path: np.ndarray, shading: np.ndarray, colour: Colour
+) -> None:
     """`shading` is how strongly each cell takes the colour, from 0 to 1."""
     _draw_map(panel, problem)
     tint = np.tile(colour, (*shading.shape, 1))

@@ -30,7 +30,9 @@ class Net(nn.Module):
 
 
 def fit(module, data, **settings):
-    quiet = dict.fromkeys(("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False)
+    quiet = dict.fromkeys(
+        ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
+    )
     trainer = pl.Trainer(accelerator="cpu", **quiet, **settings)
     trainer.fit(module, data)
     return trainer
@@ -112,7 +114,9 @@ def test_costs_by_move_export_and_plan_with_no_code(splits, arrays, tmp_path, mo
 
 def test_a_store_holds_the_same_problems(splits, tmp_path):
     save_splits(tmp_path / "own.h5", train=splits[0])
-    stored, given = (sets[0].take(np.arange(64)) for sets in (open_split(tmp_path / "own.h5", "train"), splits[0]))
+    stored, given = (
+        sets[0].take(np.arange(64)) for sets in (open_split(tmp_path / "own.h5", "train"), splits[0])
+    )
     assert stored.layout == given.layout
     assert np.array_equal(stored.image, given.image) and np.array_equal(stored.reference, given.reference)
 
@@ -132,12 +136,17 @@ def test_an_own_loss_gets_the_batch_the_scores_and_the_costs(splits, method):
 @pytest.mark.parametrize("method", ["daa-soft", "daa-mix"])
 def test_forward_passes_gradients_to_the_image(method):
     torch.manual_seed(0)
-    planner, image = Planner(method, Net(), channels=5, eight_bit=False), torch.randn(2, 5, 6, 7).requires_grad_()
+    planner, image = (
+        Planner(method, Net(), channels=5, eight_bit=False),
+        torch.randn(2, 5, 6, 7).requires_grad_(),
+    )
     start, goal = torch.tensor([[0, 0], [5, 0]]), torch.tensor([[5, 6], [0, 3]])
     costs, search = planner(image, start, goal)
     plans = planner.plan_batch(image.detach().permute(0, 2, 3, 1).numpy(), start.numpy(), goal.numpy())
     assert costs.shape == (2, 6, 7) and search.solved.all()
-    assert [path.nonzero().tolist() for path in search.path] == [sorted(plan.cells.tolist()) for plan in plans]
+    assert [path.nonzero().tolist() for path in search.path] == [
+        sorted(plan.cells.tolist()) for plan in plans
+    ]
     assert torch.autograd.grad(search.history[:, :2].sum(), image)[0].abs().max() > 0
 
 
@@ -155,7 +164,13 @@ def test_baselines_and_metrics_share_a_table():
         assert image.dtype == np.int16 and image.shape == (5, 5) and isinstance(start[0], int)
         return daastar.find_path(image, start, goal)
 
-    planners = {"exact": exact, "line": lambda _, *ends: ends, "none": lambda *_: None, "A*": "astar", "mpd": "mpd"}
+    planners = {
+        "exact": exact,
+        "line": lambda _, *ends: ends,
+        "none": lambda *_: None,
+        "A*": "astar",
+        "mpd": "mpd",
+    }
     table = daastar.evaluate(test, planners, metrics={"=cells": lambda path, shown: len(path)})
     rows = {row["method"]: row for row in pickle.loads(pickle.dumps(table.rows))}
     assert [row["Unsolved"] for row in rows.values()] == [0, 50, 100, 0, 0]

@@ -12,7 +12,10 @@ from daastar import InputError, Planner
 from daastar.cli import main
 from daastar.data import from_arrays, open_split
 from daastar.data.datamodule import TrainingBatches
+from daastar.encoders import EncoderSettings
+from daastar.planner import NegativeLogLikelihood, Step
 from daastar.planner.soft_routes import CostField, SoftRoutes
+from daastar.rl.agents.convolutions import Convolutional
 from daastar.search.soft_layer import SoftAStar
 from daastar.training import PlannerModule, ProblemData
 from daastar.training.optimizers import Plateaus
@@ -53,7 +56,9 @@ def test_any_learned_turn_costs_keep_z_finite(turns, neighbors):
         layer.coefficients.data = scale * torch.linspace(1, -0.5, len(layer.coefficients))
         turn = layer.turn.detach()
         assert torch.exp(-turn[[0, 1, 2, 3, 4, 3, 2, 1][:: 8 // neighbors]]).sum() == pytest.approx(1)
-        nll = daastar.path_nll(torch.full((1, 4, 4), 0.05), [[(0, 0), (0, 1)]], turn=turn, neighbors=neighbors)
+        nll = daastar.path_nll(
+            torch.full((1, 4, 4), 0.05), [[(0, 0), (0, 1)]], turn=turn, neighbors=neighbors
+        )
         assert 0 <= nll < math.inf
 
 
@@ -61,11 +66,17 @@ def test_a_batch_holds_each_image_once(terrain):
     sets = open_split(terrain, "train")
     batches = TrainingBatches(sets, 16, 0, symmetries=False, color_jitter=0, share_images=True)
     every = sets[0].take(np.arange(len(sets[0])))
-    pairs = [(image.tobytes(), *start, *goal) for image, start, goal in zip(every.image, every.start, every.goal, strict=True)]
+    pairs = [
+        (image.tobytes(), *start, *goal)
+        for image, start, goal in zip(every.image, every.start, every.goal, strict=True)
+    ]
     seen = []
     for batch in (batches[number] for number in range(len(batches))):
         assert len(batch.image) == 4
-        seen += [(x.tobytes(), *a, *b) for x, a, b in zip(batch.unshared().image, batch.start, batch.goal, strict=True)]
+        seen += [
+            (x.tobytes(), *a, *b)
+            for x, a, b in zip(batch.unshared().image, batch.start, batch.goal, strict=True)
+        ]
     assert sorted(seen) == sorted(pairs)
 
 
@@ -147,8 +158,28 @@ def test_a_planner_of_shortest_paths_is_bounded_on_large_maps(shared):
 
 
 def test_building_networks_leaves_the_random_states_of_devices_alone(monkeypatch):
-    from daastar.rl.agents import convolutions
-
     monkeypatch.setattr(torch.cuda, "manual_seed_all", lambda _: pytest.fail("CUDA was seeded"))
+    state = torch.get_rng_state()
     Planner.load("mpd")
-    assert convolutions
+    Convolutional([27, 4], [(1, 5, 5)], [2], 3, np.random.default_rng(0))
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_trimming_leaves_the_least_likely_paths_out():
+    paths = [[(0, 0), (0, 4)], [(1, 0), (1, 4)], [(2, 0), (2, 4)], [(0, 0), (4, 2), (0, 4)]]
+    (problems,), planner = from_arrays(np.ones((4, 5, 5)), paths), Planner("daa-soft")
+
+    def loss(count, trim):
+        costs = torch.ones(count, 5, 5)
+        return NegativeLogLikelihood(trim=trim)(Step(problems.take(np.arange(count)), costs, costs, planner))
+
+    assert loss(4, 0.25) == loss(3, 0) < loss(4, 0)
+
+
+def test_a_symmetric_encoder_turns_its_costs_with_the_image():
+    planner = Planner("daa-soft", EncoderSettings("context", [8, 8], symmetric=True), channels=3, stride=2)
+    torch.nn.init.normal_(planner.encoder.network.head.weight)
+    image = np.random.default_rng(0).integers(256, size=(10, 14, 3), dtype=np.uint8)
+    cost = planner.cost_map(image)
+    assert np.ptp(cost) > 0.01
+    np.testing.assert_allclose(planner.cost_map(np.rot90(image)), np.rot90(cost), rtol=1e-5)
