@@ -3,6 +3,7 @@
 The files are never rebuilt: a new version of a format gets a new one.
 """
 
+import json
 import shutil
 
 import numpy as np
@@ -10,10 +11,12 @@ import pytest
 
 from daastar import InputError, OnnxPlanner, Planner, load_world
 from daastar.data import folds, open_split
+from daastar.planner import load_planner
 from daastar.rl import runs
 from daastar.rl.config import Config
 from daastar.rl.storage import STATE, SavedAgent, read, write
 from daastar.rl.training import Trainer
+from daastar.training import train
 from tests.data.checks import cells_of, everything, whole_split
 from tests.inputs.samples import STORED
 
@@ -67,6 +70,24 @@ def test_a_planner(name, neighbors, search_weights, total_cost):
     assert planner.search_settings().weights == pytest.approx(search_weights, rel=1e-5)
     assert planner.cost_map(*PROBLEM).sum() == pytest.approx(total_cost, rel=2e-5)
     assert planner.plan(*PROBLEM).found
+
+
+@pytest.mark.parametrize(
+    "name", ["training_run_v2/model.safetensors", "training_run_v2/last.ckpt", "planner_v2.onnx"]
+)
+def test_a_soft_planner(name):
+    planner, image = load_planner(STORED / name), np.arange(84.0).reshape(6, 7, 2) * [0.01, 5]
+    assert planner.turn == pytest.approx([1.127957, 1.293032, 2.946553, 4.585857, 6.214494])
+    assert planner.move_costs(image).shape == (8, 6, 7) and planner.search_settings().likeliest
+    assert planner.move_costs(image).sum() == pytest.approx(345.1838, rel=2e-5)
+
+
+def test_a_soft_planners_run_goes_on(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.move(shutil.copytree(STORED / "training_run_v2", tmp_path / "run") / "arrays.h5", tmp_path)
+    folder = train(["--config=run/config.yaml", "--ckpt_path=last", "--trainer.max_epochs=4"])
+    summary = json.loads((folder / "summary.json").read_text())
+    assert summary["resumed"] and summary["steps"] == 8
 
 
 @pytest.mark.parametrize(

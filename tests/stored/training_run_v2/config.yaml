@@ -1,0 +1,92 @@
+# daastar run, version 2; data: c1ec4673
+seed_everything: 0
+trainer:
+  accelerator: cpu
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: null
+  logger: false
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: 3
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  num_sanity_val_steps: 0
+  log_every_n_steps: 10
+  enable_checkpointing: null
+  enable_progress_bar: false
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: null
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  use_distributed_sampler: true
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: run
+  enable_autolog_hparams: true
+  model_registry: null
+model:
+  method: daa-soft
+  name: null
+  turns: free
+  route: likeliest
+  weights: null
+  cost: exp
+  scale: 1.0
+  learn_scale: false
+  min_cost: 0.02
+  tolerance: 0.05
+  trim: 0.0
+  likelihood_weight: null
+  path_weight: null
+  probability_weight: null
+  cost_weight: null
+  exact: null
+  search_share: null
+  probability_mask: null
+  encoder: context
+  widths:
+  - 4
+  backbone: vgg16_bn
+  passes: 1
+  pretrained: false
+  by_move: true
+  symmetric: false
+  optimizer: muon
+  lr: 0.01
+  search_lr: 0.05
+  schedule: linear
+  patience: 40
+  weight_decay: null
+  select:
+  - NLL
+  aim: null
+data:
+  path: arrays.h5
+  batch_size: 2
+  symmetries: true
+  color_jitter: 0.0
+  family: null
+  holdout: null
+  max_validation: null
+  num_workers: 0
+  generated: null
+  fresh_goals: true
+ckpt_path: null
