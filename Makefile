@@ -11,7 +11,7 @@ demo: .venv/.installed datasets/demo-terrain
 	@echo "The pictures are runs/demo/picture.png and runs/demo-terrain/picture.png"
 
 datasets/demo-terrain: | .venv/.installed
-	$(BIN)/daastar data build terrain --train 1000 --val 50 --test 100 --out $@
+	$(BIN)/daastar data build terrain --size warcraft --train 1000 --val 50 --test 100 --out $@
 
 test: .venv/.installed
 	$(BIN)/ruff check .

@@ -1,6 +1,5 @@
 # SDD's whole routes on whole images. A larger network would learn so few images by heart.
 model:
-  method: daa-soft
   encoder: context
   widths: [16, 16]
   symmetric: true

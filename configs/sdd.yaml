@@ -1,6 +1,5 @@
 # SDD as the paper crops it. With --data.holdout SCENE it trains across scenes.
 model:
-  method: daa-soft
   encoder: stacked # A crop is cut around its track, so the ends tell much of the route.
   widths: [16, 32, 48, 64]
   passes: 2

@@ -1,6 +1,5 @@
 # The shipped `slices` planner. A climb is paid on entering a building, so each move has its own cost.
 model:
-  method: daa-soft
   encoder: context
   widths: [16]
   passes: 2
@@ -14,5 +13,4 @@ data:
   batch_size: 48
 trainer:
   default_root_dir: runs/slices
-  max_epochs: 4
-  check_val_every_n_epoch: 4
+  max_epochs: 1

@@ -1,6 +1,5 @@
 # Generated terrain, from its paths alone. Its textures blend across cells, so the network sees some context.
 model:
-  method: daa-soft
   encoder: context
   widths: [48]
   symmetric: true

@@ -1,6 +1,5 @@
 # Warcraft, from its paths alone. A tile tells its cost, so the network sees one cell at a time.
 model:
-  method: daa-soft
   encoder: patch
   scale: 60 # The references are optimal, so the walks can be sharp from the start.
   min_cost: 0.5

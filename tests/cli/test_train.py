@@ -82,7 +82,8 @@ def test_every_shipped_config_trains_and_scores(config, tmp_path):
     scored = ["--checkpoint", str(run / "model.safetensors"), "--json", str(tmp_path / "table.json")]
     assert main(["eval", "--data", str(data), *scored]) == 0
     learned = json.loads((tmp_path / "table.json").read_text())["rows"][-1]
-    assert learned["method"] == ("daa-mix" if "/" in config or config == "aug-tmpd" else "daa-dense")
+    ours = "daa-dense" if config in ("demo", "mpd", "mpd-quick", "tmpd", "csm") else "daa-soft"
+    assert learned["method"] == ("daa-mix" if "/" in config or config == "aug-tmpd" else ours)
     assert learned["Unsolved"] == 0 and learned["PSIM"] > 0
     (run / "last.ckpt").unlink()  # The paper's networks would fill the disk.
 
@@ -254,7 +255,7 @@ def test_bad_input_gets_one_line(data, tmp_path, capsys, argument, message):
     assert main(arguments(data, tmp_path)) == 0  # The mistake has not claimed the folder.
 
 
-@pytest.mark.parametrize("name", ["data.symmetries", "data.batch_size"])
+@pytest.mark.parametrize("name", ["data.symmetries", "data.fresh_goals"])
 def test_a_setting_left_blank_in_a_config_is_named(data, tmp_path, capsys, name):
     (config := tmp_path / "blank.yaml").write_text(name.replace(".", ":\n  ") + ":\n")
     assert main(arguments(data, tmp_path / "run", f"--config={config}")) == 2
