@@ -25,7 +25,7 @@ class ImageKind:
 
     def as_input(self, image: np.ndarray) -> np.ndarray:
         """Images in the type that a planner takes: uint8, or else float32."""
-        return image.astype(np.uint8 if self.eight_bit else np.float32, copy=False)
+        return np.ascontiguousarray(image, np.uint8 if self.eight_bit else np.float32)
 
     def __str__(self) -> str:
         if self.binary:

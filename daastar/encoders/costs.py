@@ -81,6 +81,7 @@ class CostEncoder(nn.Module):
     ) -> None:
         super().__init__()
         self.network, self.standardise = network, standardise
+        self.memory_format = torch.contiguous_format  # of the images that the network gets
         self.unscaled, self.stride, self.by_move = costs.unscaled, stride, by_move
         self.signed_scale = nn.Parameter(torch.tensor(float(costs.scale or 1)), costs.learn_scale)
 
@@ -116,6 +117,7 @@ class CostEncoder(nn.Module):
         return self.scale * self.unscaled(scores)
 
     def _scaled(self, image: Tensor) -> Tensor:
+        image = image.contiguous(memory_format=self.memory_format)
         if self.standardise:
             return self.standardise(image)
         return image * (1 / 255) if image.dtype == torch.uint8 else image.float()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from daastar.encoders.compact import CompactUNet
 from daastar.encoders.ground import ContextNet, GroundNet, PatchNet
@@ -85,7 +85,6 @@ class EncoderSettings:
         network = self._network(channels, stride, site_shape)
         if isinstance(network, GroundNet):
             network.symmetric = self.symmetric
-        network.register_forward_pre_hook(_channels_last)  # Convolutions are quicker so, on a CPU too.
         return network.to(memory_format=torch.channels_last)
 
     def _network(self, channels: int, stride: int, site_shape: tuple[int, int] | None) -> nn.Module:
@@ -109,7 +108,3 @@ class EncoderSettings:
                 return PlainCNN(channels, stride, widths)
             case "transpath":
                 return TransPath(channels, stride, widths[-1])
-
-
-def _channels_last(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    return inputs[0].contiguous(memory_format=torch.channels_last), *inputs[1:]

@@ -38,8 +38,10 @@ def run_jobs(
     if at_once == 1:
         yield from ((job, train(job)) for job in jobs)
         return
+    others = set(active_children())  # The caller's own processes are not ours to end.
     with ProcessPoolExecutor(at_once, get_context("spawn"), _end_with_parent) as pool:
         running = {pool.submit(train, job): job for job in jobs}
+        workers = set(active_children()) - others
         try:
             for future in as_completed(running):
                 yield running[future], future.result()
@@ -48,7 +50,7 @@ def run_jobs(
                 "a run was killed, perhaps for lack of memory; resume with fewer --jobs"
             ) from None
         finally:  # After an error or Ctrl-C no further run starts, and those under way can be resumed.
-            for worker in active_children():
+            for worker in workers:
                 worker.kill()
 
 

@@ -58,3 +58,10 @@ def export_onnx(planner: Planner, file: str | Path) -> None:
     model.metadata_props.add(key=onnx.KEY, value=onnx.metadata(planner))
     with atomic_write(file) as scratch:
         scratch.write_bytes(model.SerializeToString())
+        if not planner.encoder_settings:  # torch can turn a user's network into a model that does not run.
+            try:
+                onnx.OnnxPlanner(scratch)
+            except InputError as error:
+                raise InputError(
+                    f"this encoder does not export: {error.__cause__ or error!s:.300}"
+                ) from error

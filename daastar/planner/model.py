@@ -81,6 +81,8 @@ class Planner(nn.Module, LearnedPlanner):
         usual = 1.0 if self.binary and getattr(self.encoder_settings, "name", "") != "transpath" else 10.0
         costs = replace(self.method.costs, scale=self.method.costs.scale or usual)
         self.encoder = CostEncoder(network, costs, stride, None if eight_bit else Standardise(channels), soft)
+        if self.encoder_settings:  # Our convolutions are quicker so. A user's `view` would fail.
+            self.encoder.memory_format = torch.channels_last
         self.layer: Any = _search_layer(self.method, neighbors, diagonal)
         self.uses_ends = self.encoder.uses_ends
         self.about: dict[str, Any] = {"name": self.method.name}

@@ -161,10 +161,11 @@ class PlannerModule(pl.LightningModule):
     def setup(self, stage: str) -> None:
         check_trainer(self.trainer)
         data = getattr(self.trainer, "datamodule", None)
+        data = data if isinstance(data, ProblemData) else None
         if stage == "fit" or "planner" not in self._modules:
-            self.follow(data if isinstance(data, ProblemData) else None)
+            self.follow(data)
         if stage == "fit" and self.trainer.world_size > 1:
-            self._freeze_unreached_layers()
+            self._freeze_unreached_layers(data)
 
     def on_train_start(self) -> None:
         trainer = self.trainer
@@ -269,13 +270,12 @@ class PlannerModule(pl.LightningModule):
             self._plateaus = stored
             self.trainer.should_stop |= stored.finished
 
-    def _freeze_unreached_layers(self) -> None:
+    def _freeze_unreached_layers(self, data: ProblemData | None) -> None:
         """A backbone may be deeper than its U-Net, and DDP would wait for those layers' gradients."""
         encoder, side = self.planner.encoder, 2 * self.planner.stride
-        if getattr(self.planner.encoder_settings, "name", None) != "unet":
-            return
+        shape = data.layout.image_shape if data else (self.planner.channels, side, side)
         learned = [parameter for parameter in encoder.network.parameters() if parameter.requires_grad]
-        image, cell = learned[0].new_zeros(1, self.planner.channels, side, side), learned[0].new_zeros(1, 2)
+        image, cell = learned[0].new_zeros(1, *shape), learned[0].new_zeros(1, 2)
         with self.planner.evaluating():
             scores = encoder.scores(image, cell.long(), cell.long())
         gradients = torch.autograd.grad(scores.sum(), learned, allow_unused=True)

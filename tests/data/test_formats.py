@@ -310,7 +310,7 @@ def test_a_foreign_newer_or_linking_hdf5_file_is_refused(tmp_path):
         file["train/2/image"] = h5py.ExternalLink(path, "train/2/image")
     assert "must hold its own data" in refusal(tmp_path / "linking.h5")
     for attributes, cause in (
-        ({"version": 2}, "upgrade daastar"),
+        ({"version": 3}, "upgrade daastar"),
         ({"format": "other"}, "not a daastar store"),
     ):
         with h5py.File(path, "r+") as file:

@@ -114,7 +114,7 @@ def test_a_winding_route_of_2000_cells_keeps_its_flow(turn):
     up, down = (loss(cost + sign * steps[0], turn + sign * steps[1]) for sign in (1, -1))
     slope = sum((gradient * step).sum() for gradient, step in zip(gradients, steps, strict=True))
     assert ((up - down) / 2).item() == pytest.approx(slope.item(), rel=1e-4)
-    visits = expected_visits(cost, [path[0]], [path[-1]], free[None], turn, tolerance=1e-6)[0]
+    visits = expected_visits(cost, [path[0]], [path[-1]], free[None], turn, tolerance=1e-6)[0].detach()
     assert visits[82, 99] == pytest.approx(1) and visits[3::4].sum(dim=1).min() > 1 - 1e-5
 
 

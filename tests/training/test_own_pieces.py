@@ -26,7 +26,7 @@ class Net(nn.Module):
 
     def forward(self, image, start, goal):
         self.seen = image.view(len(image), -1).view_as(image), start
-        return self.layer(image).squeeze(1)
+        return self.layer(image)
 
 
 def fit(module, data, **settings):
@@ -124,7 +124,10 @@ def test_a_store_holds_the_same_problems(splits, tmp_path):
 @pytest.mark.parametrize("method", ["daa-soft", "daa-dense"])
 def test_an_own_loss_gets_the_batch_the_scores_and_the_costs(splits, method):
     def loss(step):
-        assert step.batch.image.shape == (64, 5, 10, 12) and step.scores.shape == step.on_path.shape
+        assert (
+            step.batch.image.shape == (64, 5, *step.scores.shape[1:])
+            and step.scores.shape == step.on_path.shape
+        )
         return (step.costs - 3).square().mean()
 
     module = PlannerModule(method, Net(), loss=loss, lr=0.3)

@@ -28,7 +28,21 @@ TURN = 0.8, 1.4, 4.1, 4.9, 7.3
 @pytest.fixture(scope="module")
 def terrain(tmp_path_factory):
     folder = tmp_path_factory.mktemp("terrain") / "maps"
-    assert main(["data", "build", "terrain", "--train=60", "--val=8", "--test=8", f"--out={folder}"]) == 0
+    assert (
+        main(
+            [
+                "data",
+                "build",
+                "terrain",
+                "--size=warcraft",
+                "--train=60",
+                "--val=8",
+                "--test=8",
+                f"--out={folder}",
+            ]
+        )
+        == 0
+    )
     return str(folder)
 
 
