@@ -107,7 +107,7 @@ def test_costs_by_move_export_and_plan_with_no_code(splits, arrays, tmp_path, mo
     np.testing.assert_allclose(exported.cost_map(image, (0, 0), (6, 8)), by_move.mean(axis=0), rtol=1e-4)
     np.save("map.npy", image)
     assert main(["plan", "map.npy", "--checkpoint=own.onnx", "--start", "0", "0", "--goal", "6", "8"]) == 0
-    assert f"{len(module.planner.plan(image, (0, 0), (6, 8)).cells)} cells" in capsys.readouterr().out
+    assert f"length {module.planner.plan(image, (0, 0), (6, 8)).cost:.3f}" in capsys.readouterr().out
     save_splits("own.h5", test=splits[2])
     assert main(["eval", "--data=own.h5", "--checkpoint=own.onnx"]) == 0
 
