@@ -63,7 +63,7 @@ class BackboneUNet(nn.Module):
         encoder = self.unet.encoder
         try:
             depth = len(encoder.out_channels) - 1
-            trained = smp.encoders.get_encoder(f"tu-{self.backbone}", self.planes, depth, weights="imagenet")
+            trained = smp.encoders.get_encoder(f"tu-{self.backbone}", self.planes, depth, weights=True)
         except Exception as error:  # The hub's client has many errors of its own.
             raise InputError(
                 f"the pretrained weights of {self.backbone} cannot be had: {error!s:.300}"
