@@ -105,7 +105,7 @@ class ProblemData(pl.LightningDataModule):
 
     def channel_statistics(self) -> tuple[np.ndarray, np.ndarray]:
         """Each channel's mean and standard deviation over the training images, without NaN and inf."""
-        parts = []  # of each image: count, mean and variance
+        parts = []  # of each block of images: count, mean and variance
         for problem_set in self.training_sets:
             firsts = np.unique(problem_set.image_numbers(), return_index=True)[1]
             size = max(MAX_BATCH_CELLS // math.prod(problem_set.layout.image_shape), 1)
@@ -223,8 +223,10 @@ class Batches(Dataset):
         rng, by_layout = np.random.default_rng([self.seed, 0, epoch]), defaultdict(list)
         for owner, problem_set in enumerate(self.sets):
             indices = np.arange(len(problem_set))
-            rows = [np.full_like(indices, owner), indices, problem_set.image_numbers()]
-            by_layout[problem_set.layout].append(np.column_stack(rows))
+            columns = [np.full_like(indices, owner), indices]
+            if self.share_images:
+                columns.append(problem_set.image_numbers())
+            by_layout[problem_set.layout].append(np.column_stack(columns))
         share = min(self.limit / sum(map(len, self.sets)), 1) if self.limit else 1
         batches = []
         for layout, parts in by_layout.items():

@@ -6,10 +6,8 @@ from collections.abc import Callable, Iterator
 
 from daastar.csv_files import csv_text
 from daastar.metrics import sections
-from daastar.metrics.table import Means, Row, Table
+from daastar.metrics.table import OCCASIONAL, STANDARD, Means, Row, Table
 
-STANDARD = "SPR", "PSIM", "ASIM", "CD", "Ep", "Hist", "Area", "Unsolved"
-OCCASIONAL = "Cost", "Optimal", "Ep-authors"
 DECIMALS = {"Cost": 3}
 OVERALL = "overall"
 

@@ -12,8 +12,9 @@ from daastar.metrics.measures import Scores
 Means = dict[str, float]  # a measure's name -> its mean; NaN where no problem counts
 
 
-MEASURES = "SPR", "PSIM", "ASIM", "CD", "Ep", "Hist", "Area", "Unsolved", "Cost", "Optimal", "Ep-authors"
-RESERVED = {"method", "seeds", "std", "family", *MEASURES}  # no name for a user's metric
+STANDARD = "SPR", "PSIM", "ASIM", "CD", "Ep", "Hist", "Area", "Unsolved"
+OCCASIONAL = "Cost", "Optimal", "Ep-authors"
+RESERVED = {"method", "seeds", "std", "family", *STANDARD, *OCCASIONAL}  # no name for a user's metric
 
 
 class Row(dict[str, Any]):

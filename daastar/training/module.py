@@ -134,10 +134,9 @@ class PlannerModule(pl.LightningModule):
         self.planner, method = planner, self.recipe.method
         planner.about["name"] = self._given.get("name", method.name)
         if isinstance(method.loss, GuidanceLoss) and not method.loss.path_weight:
+            # No other loss reaches these, and DDP waits for every gradient.
             for parameter in (planner.encoder.signed_scale, *planner.layer.parameters()):
-                parameter.requires_grad_(
-                    False
-                )  # No other loss reaches these, and DDP waits for every gradient.
+                parameter.requires_grad_(False)
         named = {"method": method.name, "name": self._given.get("name")}
         self.save_hyperparameters(
             named | self.recipe.options() | {key: getattr(planner, key) for key in SHAPE}, logger=False
@@ -188,9 +187,8 @@ class PlannerModule(pl.LightningModule):
         costs = encoder.costs(scores)
         if problems.image_index is not None:
             scores, costs = (x.index_select(0, self._tensor(problems.image_index)) for x in (scores, costs))
-        built_in = isinstance(
-            loss_of, GuidanceLoss | NegativeLogLikelihood
-        )  # These do not look at the images.
+        # The built-in losses do not look at the images.
+        built_in = isinstance(loss_of, GuidanceLoss | NegativeLogLikelihood)
         loss = loss_of(Step(problems if built_in else problems.unshared(), scores, costs, self.planner))
         if isinstance(site := encoder.network, SiteEncoder):  # Its prior counts once against all the moves.
             moves = self._training_problems * max((path_lengths(problems.reference) - 1).mean(), 1)
@@ -293,9 +291,8 @@ class PlannerModule(pl.LightningModule):
         trainer, shares = self.trainer, [0.0]
         if trainer.max_steps > 0:
             shares.append((self.global_step + 0.5) / trainer.max_steps)
-        if (
-            epochs := trainer.max_epochs or 0
-        ) > 0:  # By epochs: the earlier steps may have been on other data.
+        # By epochs, since the earlier steps may have been on other data.
+        if (epochs := trainer.max_epochs or 0) > 0:
             steps = -(-trainer.num_training_batches // trainer.accumulate_grad_batches)
             step = self.current_epoch * steps + self._batch_number // trainer.accumulate_grad_batches
             shares.append((step + 0.5) / (epochs * steps))

@@ -4,7 +4,6 @@ A mode has `add_options(parser)` for its own options, `SHARED_OPTIONS` for those
 takes, and `run`.
 """
 
-import daastar
 from daastar.cli import Parser
 from daastar.cli.plan import flight, grid, options, site
 
@@ -28,8 +27,9 @@ def main(argv: list[str]) -> int:
         return flight.run(args)
     planner = None
     if args.checkpoint:
-        is_onnx = args.checkpoint.lower().endswith(".onnx")
-        planner = (daastar.OnnxPlanner if is_onnx else daastar.Planner).load(args.checkpoint)
+        from daastar.planner.base import load_planner  # An exact path needs none of its kernels.
+
+        planner = load_planner(args.checkpoint)
     if planner and planner.site:
         options.refuse_others(parser, args, site, "a route on a site")
         return site.run(args, planner)
