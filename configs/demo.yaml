@@ -1,4 +1,4 @@
-# The default recipe in about a minute, on maps that it generates.
+# daa-dense in about a minute, on maps that it generates.
 model:
   widths: [32, 48, 64]
 data:
